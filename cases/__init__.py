@@ -1,0 +1,1 @@
+"""The promises that an agent runtime makes, a folder for each area."""

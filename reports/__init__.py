@@ -1,0 +1,1 @@
+"""Result types and their console and file forms. Nothing here is a public Python API."""

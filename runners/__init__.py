@@ -1,0 +1,1 @@
+"""The command line and the engines behind it. Nothing here is a public Python API."""
