@@ -1,0 +1,1 @@
+"""Promises about agents that work together."""

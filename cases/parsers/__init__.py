@@ -1,0 +1,1 @@
+"""Promises about reading streams, tool calls, files and citations."""
