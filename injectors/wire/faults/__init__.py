@@ -1,0 +1,1 @@
+"""One fault a file. `redproof.injectors.wire` exports them."""
