@@ -1,0 +1,109 @@
+"""The keeper's loop. Standard input is its end of the socket pair."""
+
+import contextlib
+import os
+import select
+import signal
+import socket
+import sys
+from typing import NoReturn
+
+from redproof.injectors.keeper import linux
+from redproof.injectors.keeper.messages import Signal, Start, Status, Sweepout, receive, send
+from redproof.injectors.keeper.operations import Aim
+
+_REAP_BATCH = 256  # a busy tracee must not keep requests waiting
+
+
+class Keeper:
+    def __init__(self, channel: socket.socket) -> None:
+        self._channel = channel
+        self._status = self._sent = Status()
+
+    def serve(self) -> None:
+        woken, wake = os.pipe()
+        os.set_blocking(wake, False)
+        signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
+        signal.signal(signal.SIGCHLD, lambda *_: None)
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+        try:
+            while True:
+                busy = self._reap()
+                if self._status != self._sent:
+                    send(self._channel, self._status)
+                    self._sent = self._status
+                sources = [woken, self._channel.fileno()]
+                ready = select.select(sources, [], [], 0 if busy else None)[0]
+                if woken in ready:
+                    os.read(woken, 65536)
+                if self._channel.fileno() in ready:
+                    self._obey(receive(self._channel))
+        except (EOFError, ConnectionError):
+            pass
+        finally:
+            self._sweep_out()
+
+    def _obey(self, request: object) -> None:
+        match request:
+            case Start():
+                self._start(request)
+            case Signal(number) if self._status.returncode is None:
+                os.kill(self._status.pid, number)
+            case Sweepout():
+                self._sweep_out()
+            case Aim():
+                pass
+        self._status = self._status._replace(answered=self._status.answered + 1)
+
+    def _start(self, start: Start) -> None:
+        pid = os.fork()
+        if pid == 0:
+            _become(start)
+        self._status = Status(self._status.answered, pid, childless=False)
+
+    def _reap(self) -> bool:
+        """Deal with the children that have news, and say whether more may have."""
+        for _ in range(_REAP_BATCH):
+            try:
+                pid, status = os.waitpid(-1, os.WNOHANG)
+            except ChildProcessError:
+                self._status = self._status._replace(childless=True)
+                return False
+            if pid == 0:
+                return False
+            if pid == self._status.pid:
+                self._status = self._status._replace(returncode=os.waitstatus_to_exitcode(status))
+        return True
+
+    def _sweep_out(self) -> None:
+        self._reap()
+        while not self._status.childless:
+            import psutil
+
+            for process in psutil.Process().children(recursive=True):
+                with contextlib.suppress(psutil.NoSuchProcess):
+                    process.kill()
+            self._reap()
+
+
+def _become(start: Start) -> NoReturn:
+    try:
+        os.setsid()
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        log = os.open(start.log, os.O_WRONLY | os.O_APPEND)
+        os.dup2(log, 1)
+        os.dup2(log, 2)
+        for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
+            signal.signal(ignored_by_python, signal.SIG_DFL)
+        os.chdir(start.cwd)
+        os.execvpe(start.command[0], start.command, start.env)
+    except (OSError, ValueError) as error:
+        print(f"cannot run {start.command[0]}: {error}", file=sys.stderr, flush=True)
+    finally:
+        os._exit(127)
+
+
+if __name__ == "__main__":
+    if sys.platform == "linux":
+        linux.adopt_orphans()
+    Keeper(socket.socket(fileno=0)).serve()

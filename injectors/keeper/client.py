@@ -1,0 +1,62 @@
+"""The test's side of a keeper."""
+
+import contextlib
+import select
+import socket
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+from typing import cast
+
+from redproof.injectors.deadline import Deadline
+from redproof.injectors.keeper.messages import Request, Status, receive, send
+
+_TURN = 0.02  # how long one waiting thread keeps the others out
+
+
+class KeeperClient:
+    def __init__(self) -> None:
+        self._channel, theirs = socket.socketpair()
+        self._channel.setblocking(True)
+        with theirs:
+            # Its own session, so that Ctrl-C reaches the test and leaves it to clean up.
+            self._keeper = subprocess.Popen(
+                [sys.executable, "-P", "-m", "redproof.injectors.keeper"],
+                stdin=theirs.fileno(),
+                stdout=subprocess.DEVNULL,
+                start_new_session=True,
+            )
+        self.pid = self._keeper.pid
+        self._lock = threading.RLock()
+        self._status = Status()
+
+    def ask(self, request: Request = None) -> Status:
+        """Have a request carried out, and return a status that is no older than it."""
+        with self._lock:
+            answered = self._status.answered
+            send(self._channel, request)
+            while self._status.answered == answered:
+                self._status = cast(Status, receive(self._channel))
+            return self._status
+
+    def wait(self, until: Callable[[Status], bool], seconds: float) -> bool:
+        deadline = Deadline(seconds)
+        poller = select.poll()
+        poller.register(self._channel, select.POLLIN)
+        while not until(self._status):
+            news = poller.poll(min(deadline.left, _TURN) * 1000)
+            with self._lock:
+                if news and poller.poll(0):
+                    self._status = cast(Status, receive(self._channel))
+            if not news and not deadline.left:
+                return False
+        return True
+
+    def close(self) -> None:
+        """End every process that it keeps."""
+        # A fork of the test may hold the socket too, so closing ours would not be seen.
+        with contextlib.suppress(OSError):
+            self._channel.shutdown(socket.SHUT_RDWR)
+        self._channel.close()
+        self._keeper.wait()

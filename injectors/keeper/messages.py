@@ -1,0 +1,56 @@
+"""What a test and its keeper say to each other, over a private socket pair."""
+
+import pickle
+import socket
+from typing import NamedTuple
+
+from redproof.injectors.keeper.operations import Aim, Operation
+
+
+class Watch(NamedTuple):
+    """Trace what happens to `folder`, into files in `journal`. Refuse changes to `protected`."""
+
+    folder: str
+    journal: str
+    protected: str | None = None
+    aim: Aim | None = None
+
+
+class Start(NamedTuple):
+    command: list[str]
+    cwd: str
+    env: dict[str, str]
+    log: str
+    watch: Watch | None
+
+
+class Signal(NamedTuple):
+    number: int
+
+
+class Sweepout(NamedTuple):
+    """Kill everything that was started."""
+
+
+Request = Start | Signal | Sweepout | Aim | None
+
+
+class Status(NamedTuple):
+    """Sent after each request, which `answered` counts, and whenever it changes."""
+
+    answered: int = 0
+    pid: int = 0
+    returncode: int | None = None
+    childless: bool = True
+    fired: Operation | None = None
+    problem: str | None = None
+
+
+def send(channel: socket.socket, message: object) -> None:
+    data = pickle.dumps(message)
+    channel.sendall(len(data).to_bytes(4) + data)
+
+
+def receive(channel: socket.socket) -> object:
+    size = int.from_bytes(channel.recv(4, socket.MSG_WAITALL))
+    return pickle.loads(channel.recv(size, socket.MSG_WAITALL))  # EOFError once it is closed

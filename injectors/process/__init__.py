@@ -1,0 +1,5 @@
+"""Start a real program, wait until it is ready, kill and restart it, and see what outlived it."""
+
+from redproof.injectors.process.process import Process, ProcessError, Survivor, free_port
+
+__all__ = ["Process", "ProcessError", "Survivor", "free_port"]
