@@ -1,36 +1,49 @@
 """Faults for HTTP responses, and gates that hold them. docs/provider.md describes each."""
 
-from redproof.injectors.wire.fault import Fault
-from redproof.injectors.wire.faults.calls_in_text import CallsInText
-from redproof.injectors.wire.faults.crlf import Crlf
-from redproof.injectors.wire.faults.cut_arguments import CutArguments
-from redproof.injectors.wire.faults.delay import Delay
-from redproof.injectors.wire.faults.disconnect import Disconnect
-from redproof.injectors.wire.faults.early_end import EarlyEnd
-from redproof.injectors.wire.faults.empty_choices import EmptyChoices
-from redproof.injectors.wire.faults.endless_comments import EndlessComments
-from redproof.injectors.wire.faults.error_body import ErrorBody
-from redproof.injectors.wire.faults.error_event import ErrorEvent
-from redproof.injectors.wire.faults.html import Html
-from redproof.injectors.wire.faults.id_on_every_fragment import IdOnEveryFragment
-from redproof.injectors.wire.faults.interleave import Interleave
-from redproof.injectors.wire.faults.invalid_arguments import InvalidArguments
-from redproof.injectors.wire.faults.invalid_json import InvalidJson
-from redproof.injectors.wire.faults.length import Length
-from redproof.injectors.wire.faults.lost_answer import LostAnswer
-from redproof.injectors.wire.faults.missing_argument import MissingArgument
-from redproof.injectors.wire.faults.mistyped_argument import MistypedArgument
-from redproof.injectors.wire.faults.no_charset import NoCharset
-from redproof.injectors.wire.faults.no_index import NoIndex
-from redproof.injectors.wire.faults.pings import Pings
-from redproof.injectors.wire.faults.repeated_id import RepeatedId
-from redproof.injectors.wire.faults.reset import Reset
-from redproof.injectors.wire.faults.same_index import SameIndex
-from redproof.injectors.wire.faults.slice import Slice
-from redproof.injectors.wire.faults.stall import Stall
-from redproof.injectors.wire.faults.status import Status
-from redproof.injectors.wire.faults.unknown_tool import UnknownTool
+import importlib
+from typing import TYPE_CHECKING
+
+from redproof.injectors.wire.fault import Fault, kind_of
 from redproof.injectors.wire.gate import Gate
+
+if TYPE_CHECKING:
+    from redproof.injectors.wire.faults.calls_in_text import CallsInText
+    from redproof.injectors.wire.faults.crlf import Crlf
+    from redproof.injectors.wire.faults.cut_arguments import CutArguments
+    from redproof.injectors.wire.faults.delay import Delay
+    from redproof.injectors.wire.faults.disconnect import Disconnect
+    from redproof.injectors.wire.faults.early_end import EarlyEnd
+    from redproof.injectors.wire.faults.empty_choices import EmptyChoices
+    from redproof.injectors.wire.faults.endless_comments import EndlessComments
+    from redproof.injectors.wire.faults.error_body import ErrorBody
+    from redproof.injectors.wire.faults.error_event import ErrorEvent
+    from redproof.injectors.wire.faults.html import Html
+    from redproof.injectors.wire.faults.id_on_every_fragment import IdOnEveryFragment
+    from redproof.injectors.wire.faults.interleave import Interleave
+    from redproof.injectors.wire.faults.invalid_arguments import InvalidArguments
+    from redproof.injectors.wire.faults.invalid_json import InvalidJson
+    from redproof.injectors.wire.faults.length import Length
+    from redproof.injectors.wire.faults.lost_answer import LostAnswer
+    from redproof.injectors.wire.faults.missing_argument import MissingArgument
+    from redproof.injectors.wire.faults.mistyped_argument import MistypedArgument
+    from redproof.injectors.wire.faults.no_charset import NoCharset
+    from redproof.injectors.wire.faults.no_index import NoIndex
+    from redproof.injectors.wire.faults.pings import Pings
+    from redproof.injectors.wire.faults.repeated_id import RepeatedId
+    from redproof.injectors.wire.faults.reset import Reset
+    from redproof.injectors.wire.faults.same_index import SameIndex
+    from redproof.injectors.wire.faults.slice import Slice
+    from redproof.injectors.wire.faults.stall import Stall
+    from redproof.injectors.wire.faults.status import Status
+    from redproof.injectors.wire.faults.unknown_tool import UnknownTool
+else:
+
+    def __getattr__(name: str) -> type[Fault]:
+        # Loaded when first named: most tests use few, and all pay for the provider's start.
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(importlib.import_module(f"{__name__}.faults.{kind_of(name)}"), name)
+
 
 __all__ = [
     "CallsInText",

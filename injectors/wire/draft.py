@@ -54,6 +54,7 @@ class Draft(msgspec.Struct):
     status: int = 200
     streamed: bool = False
     newline: bytes = b"\n"
+    error_code: str | None = None
 
     def frame(self, event: Event) -> bytes:
         if not self.streamed or isinstance(event.data, bytes):

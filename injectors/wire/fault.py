@@ -19,7 +19,8 @@ from redproof.injectors.wire.playback import (
 )
 
 
-def _snake_case(name: str) -> str:
+def kind_of(name: str) -> str:
+    """A fault's name in a script, which is also the name of its file."""
     return re.sub(r"(?<!^)(?=[A-Z])", "_", name).lower()
 
 
@@ -27,7 +28,7 @@ class Fault(
     Struct,
     frozen=True,
     tag_field="kind",
-    tag=_snake_case,
+    tag=kind_of,
     forbid_unknown_fields=True,
     omit_defaults=True,
     repr_omit_defaults=True,

@@ -48,6 +48,7 @@ class Head(Struct):
     status: int
     headers: dict[str, str]
     length: int | None
+    error_code: str | None = None
 
 
 Action = Callable[["Wire", Client], Iterable[Head | bytes] | None]
@@ -123,7 +124,7 @@ class Wire:
         """Yield the head, unless it has gone out already."""
         if self.offset == BEFORE_HEAD:
             self._advance(0)
-            yield Head(self.draft.status, self.draft.headers, length)
+            yield Head(self.draft.status, self.draft.headers, length, self.draft.error_code)
 
     def play(self, client: Client) -> Iterator[Head | bytes]:
         """Yield the head and each chunk. Raises CutError where a fault ends the response."""

@@ -8,6 +8,8 @@ from msgspec import field
 from redproof.injectors.wire.draft import JSON, Draft, Event, checked_headers, checked_status
 from redproof.injectors.wire.fault import DraftFault, check_seconds
 
+_PHRASES = {status.value: status.phrase for status in HTTPStatus} | {529: "Overloaded"}
+
 
 class Status(DraftFault, frozen=True):
     status: int
@@ -25,6 +27,7 @@ class Status(DraftFault, frozen=True):
     def edit(self, draft: Draft) -> None:
         body = draft.dialect.error(self.status, self.message or phrase(self.status), self.code)
         draft.replace(self.status, JSON, Event(body))
+        draft.error_code = self.code
         if self.retry_after is not None:
             # The standard header holds whole seconds. The SDKs prefer the finer one.
             draft.headers["retry-after"] = str(math.ceil(self.retry_after))
@@ -34,7 +37,4 @@ class Status(DraftFault, frozen=True):
 
 
 def phrase(status: int) -> str:
-    try:
-        return HTTPStatus(status).phrase
-    except ValueError:
-        return "Overloaded" if status == 529 else "Error"
+    return _PHRASES.get(status, "Error")

@@ -1,0 +1,109 @@
+"""`redproof serve`: the fake provider, for programs in any language."""
+
+import argparse
+import os
+import shlex
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from redproof.fixtures.provider import Provider, ScriptError
+from redproof.fixtures.provider.script import Script
+from redproof.fixtures.recording import Recorder, Recording
+from redproof.reports.exits import Exit, UsageError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s SCRIPT [--port N] [--record URL | --any-body] [-- COMMAND...]"
+    parser.epilog = (
+        "With a COMMAND, runs it against the provider. Without, prints the provider's environment "
+        "and serves until SIGINT or SIGTERM. Exits 1 if the script did not hold or COMMAND failed."
+    )
+    parser.add_argument(
+        "script", metavar="SCRIPT", type=Path, help="a TOML script, or a .json recording"
+    )
+    parser.add_argument("--port", metavar="N", type=int, default=0, help="default: any free one")
+    mode = parser.add_mutually_exclusive_group()
+    mode.add_argument("--record", metavar="URL", help="forward to URL, and save the recording")
+    mode.add_argument("--any-body", action="store_true", help="replay whatever the requests say")
+
+
+def run(options: argparse.Namespace) -> int:
+    provider = _provider(options)
+    try:
+        env = provider.env | {"REDPROOF_URL": provider.url}
+    except (OSError, OverflowError) as error:
+        raise UsageError(f"cannot listen on port {options.port}: {error}.") from None
+    status = 0
+    try:
+        with _sigterm_interrupts():
+            if options.rest:
+                status = _run_command(options.rest, env)
+            else:
+                _serve_until_stopped(env)
+    finally:
+        provider.close()
+    try:
+        if isinstance(provider, Recorder):
+            provider.save(options.script)
+        provider.verify()
+    except ScriptError as error:
+        print(error, file=sys.stderr)
+        return Exit.FAILS
+    if status:
+        print(f"{provider.transcript()}\nThe command exited with {status}.", file=sys.stderr)
+        return Exit.FAILS
+    outcome = f"Saved {options.script}" if options.record else "The script held"
+    print(f"{outcome}. Requests: {len(provider.requests)}.", file=sys.stderr)
+    return Exit.HOLDS
+
+
+def _provider(options: argparse.Namespace) -> Provider:
+    provider = Provider(port=options.port)
+    if options.script.suffix.lower() != ".json":
+        if options.record is not None or options.any_body:
+            raise UsageError(f"{options.script}: the name of a recording ends in .json.")
+        Script.load(options.script, allow_forward=True).add_to(provider)
+    elif options.record is None:
+        Recording.load(options.script).add_to(provider, match_body=not options.any_body)
+    else:
+        try:
+            return Recorder(options.record, port=options.port)
+        except ValueError as error:
+            raise UsageError(f"--record: {error}.") from None
+    return provider
+
+
+@contextmanager
+def _sigterm_interrupts() -> Iterator[None]:
+    # SIGINT too, which a shell has a background job ignore.
+    stops = (signal.SIGINT, signal.SIGTERM)
+    before = [signal.signal(stop, signal.default_int_handler) for stop in stops]
+    try:
+        yield
+    finally:
+        for stop, handler in zip(stops, before, strict=True):
+            signal.signal(stop, handler)
+
+
+def _serve_until_stopped(env: dict[str, str]) -> None:
+    with suppress(KeyboardInterrupt):
+        lines = (f"export {name}={shlex.quote(value)}" for name, value in env.items())
+        print("\n".join(lines), flush=True)
+        while True:
+            # Not pause(): the signal may land on one of the server's threads.
+            time.sleep(0.1)
+
+
+def _run_command(command: list[str], env: dict[str, str]) -> int:
+    inherited = dict(os.environ)
+    if "ANTHROPIC_API_KEY" in env:
+        inherited.pop("ANTHROPIC_AUTH_TOKEN", None)
+    try:
+        return subprocess.call(command, env=inherited | env)
+    except OSError as error:
+        raise UsageError(f"cannot run {command[0]}: {error.strerror}.") from None

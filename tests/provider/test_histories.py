@@ -1,0 +1,129 @@
+"""A history that the real service would refuse gets its 400. Its nearest valid one does not."""
+
+import json
+
+import pytest
+
+USER = {"role": "user", "content": "hi"}
+
+
+def asks(*ids):
+    function = {"name": "t", "arguments": "{}"}
+    calls = [{"id": id, "type": "function", "function": function} for id in ids]
+    return {"role": "assistant", "content": None, "tool_calls": calls}
+
+
+def tool(id):
+    return {"role": "tool", "tool_call_id": id, "content": "ok"}
+
+
+def uses(*ids):
+    blocks = [{"type": "tool_use", "id": id, "name": "t", "input": {}} for id in ids]
+    return {"role": "assistant", "content": blocks}
+
+
+def results(*ids):
+    text = {"type": "text", "text": "and"}
+    blocks = [{"type": "tool_result", "tool_use_id": id} if id else text for id in ids]
+    return {"role": "user", "content": blocks}
+
+
+def call(id):
+    return {"type": "function_call", "call_id": id, "name": "t", "arguments": "{}"}
+
+
+def output(id):
+    return {"type": "function_call_output", "call_id": id, "output": "ok"}
+
+
+@pytest.mark.parametrize(
+    ("protocol", "history", "refusal"),
+    [
+        ("chat", [asks("a", "b"), tool("b"), tool("a"), USER], None),
+        ("chat", [asks("a"), tool("a"), asks("a"), tool("a")], None),
+        ("chat", [{"role": "assistant", "content": ""}, USER], None),
+        ("chat", [asks("a")], "These have none: a."),
+        ("chat", [asks("a", "b"), tool("a"), USER], "These have none: b."),
+        ("chat", [asks("a"), USER, tool("a")], "These have none: a."),
+        ("chat", [tool("a")], "messages[1]: a message with role 'tool'"),
+        ("chat", [asks("a"), tool("a"), USER, tool("a")], "messages[4]: a message with role"),
+        ("chat", [asks()], "messages[1].tool_calls: empty array"),
+        ("chat", [{"role": "assistant"}], "messages[1].content: expected a string"),
+        ("chat", [{"role": "robot", "content": "x"}], "messages[1].role"),
+        ("messages", [uses("a", "b"), results("b", "a", None)], None),
+        ("messages", [uses("a"), uses("b"), results("a"), results("b"), USER], None),
+        ("messages", [{"role": "assistant", "content": ""}], None),
+        ("messages", [uses("a")], "immediately after: a."),
+        ("messages", [uses("a", "b"), results("a"), uses("c")], "immediately after: b."),
+        ("messages", [uses("a"), results(None, "a")], "immediately after: a."),
+        ("messages", [results("a")], "messages.1: unexpected tool_use_id 'a'"),
+        ("messages", [uses("a"), results("a", "a")], "unexpected tool_use_id 'a'"),
+        ("messages", [uses("a", "a"), results("a")], "ids must be unique"),
+        ("messages", [uses("a"), results("a"), uses("a"), results("a")], "ids must be unique"),
+        ("messages", [{"role": "assistant", "content": []}, USER], "may have empty content"),
+        ("messages", [{"role": "user", "content": [{"type": "text", "text": ""}]}], "non-empty"),
+        ("messages", [tool("a")], "messages[1].role"),
+        ("responses", [call("a"), call("b"), USER, output("b"), output("a")], None),
+        ("responses", [{"type": "reasoning", "id": "rs", "summary": []}], None),
+        ("responses", [call("a"), USER], "No tool output found for function call a."),
+        ("responses", [output("a")], "No tool call found"),
+        ("responses", [{"type": "function_call", "name": "t"}], "call_id"),
+    ],
+)
+def test_history(provider, send, protocol, history, refusal):
+    step = provider.reply("ok", optional=True)
+    field = "input" if protocol == "responses" else "messages"
+    answer = send(provider.url, protocol, **{field: [USER, *history]})
+    assert (answer.status, len(step.requests)) == ((400, 0) if refusal else (200, 1))
+    if refusal:
+        assert refusal in json.load(answer)["error"]["message"]
+        assert refusal in provider.requests[0].refusal
+        assert refusal in provider.transcript()
+
+
+@pytest.mark.parametrize(
+    "body",
+    [b"", b"{", b"[]", b"{}", b'"\xff"', b'{"model": "\\ud800"}', b"[" * 100_000],
+    ids=lambda body: repr(body[:12]),
+)
+def test_a_body_that_is_no_request_is_refused_whatever_the_setting(provider, send, protocol, body):
+    provider.check_history = False
+    answer = send(provider.url, protocol, body=body)
+    assert answer.status == 400
+    assert "body is not valid" in json.load(answer)["error"]["message"]
+
+
+def test_the_history_check_can_be_switched_off(provider, send):
+    provider.check_history = False
+    provider.reply()
+    assert send(provider.url, messages=[asks("a")]).status == 200
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "status"),
+    [
+        ({}, {"previous_response_id": "resp_1_1", "input": [output("a")]}, 200),
+        ({}, {"input": [{"id": "fc_1_1_0"}, output("a")]}, 200),
+        ({}, {"conversation": "c", "input": [output("a")]}, 200),
+        ({}, {"previous_response_id": "resp_1_1"}, 400),
+        ({}, {"previous_response_id": "resp_9"}, 400),
+        ({"store": False}, {"previous_response_id": "resp_1_1", "input": [output("a")]}, 400),
+    ],
+)
+def test_responses_are_stored(provider, send, first, second, status):
+    provider.call_tool("t", id="a")
+    provider.reply(optional=True)
+    send(provider.url, "responses", **first)
+    assert send(provider.url, "responses", **second).status == status
+
+
+def test_the_log_reads_alike_in_every_protocol(provider, send, protocol):
+    provider.reply()
+    image = {"type": "image", "url": "data:"}
+    turn = {"role": "user", "content": [{"type": "text", "text": "look"}, image]}
+    tools = [{"type": "function", "name": "t", "function": {"name": "t"}}]
+    send(provider.url, protocol, messages=[turn], input=[turn], tools=tools)
+    [request] = provider.requests
+    [message] = request.messages
+    assert (message.role, message.text, message.attachments) == ("user", "look", (image,))
+    assert request.tools == ("t",)

@@ -1,0 +1,272 @@
+"""Forwarding, recording, replay and frozen files. Another provider plays the real service."""
+
+import hashlib
+import json
+
+import pytest
+import requests
+
+from redproof.fixtures.provider import Call, Provider, ScriptError
+from redproof.fixtures.provider.credentials import Scrubber
+from redproof.fixtures.provider.script import Script
+from redproof.fixtures.recording import ChangedError, Recording, freeze, frozen, record, replay
+from redproof.injectors import wire
+from redproof.reports.exits import UsageError
+
+KEY = "key-of/no+known_shape"
+
+
+@pytest.fixture
+def service():
+    with Provider() as service:
+        yield service
+
+
+@pytest.fixture
+def tape(tmp_path):
+    return tmp_path / "new folder" / "tape.json"
+
+
+@pytest.fixture
+def recorded(service, send, tape):
+    service.reply("recorded")
+    with record(tape, service.url) as recorder:
+        send(recorder.url).read()
+    return tape
+
+
+def chunks(url, **options):
+    return list(requests.post(url, stream=True, **options).iter_content(None))
+
+
+def test_the_effect_happens_and_the_answer_is_lost(provider, service):
+    service.raw('{"id": 7}', status=201, times=2)
+    provider.forward(service.url, faults=[wire.LostAnswer()])
+    provider.forward(service.url)
+    order = {"json": {"to": "a"}, "headers": {"idempotency-key": "k"}}
+    with pytest.raises(requests.ConnectionError):
+        requests.post(f"{provider.url}/deliveries?now=1", **order)
+    [effect] = service.requests
+    assert (effect.path, effect.query, effect.json) == ("/deliveries", "now=1", {"to": "a"})
+    assert effect.headers["idempotency-key"] == "k"
+    assert requests.post(f"{provider.url}/deliveries", **order).json() == {"id": 7}
+
+
+def test_a_redirect_is_handed_back_and_not_followed(provider, service):
+    service.raw(status=302, headers={"location": f"{service.url}/elsewhere"})
+    provider.forward(f"{service.url}/api/v1/")
+    assert requests.get(f"{provider.url}/v1/a", allow_redirects=False).status_code == 302
+    assert [request.path for request in service.requests] == ["/api/v1/a"]
+
+
+def test_the_sdks_see_a_replay_as_they_saw_the_service(service, make_sdk, tape, protocol, stream):
+    service.fail(429, retry_after=0.001)
+    service.reply("世界 ok", calls=[Call("t", {"a": 1})], faults=[wire.Slice(5)])
+    with record(tape, {protocol: service.url}) as recorder:
+        assert not [name for name in recorder.env if "KEY" in name]
+        live = make_sdk(protocol, stream, base_url=f"{recorder.url}/v1", api_key=KEY)
+        live.ask(max_retries=1)
+    assert KEY in str(service.requests[0].headers)
+    with replay(tape) as fake:
+        again = make_sdk(protocol, stream, base_url=f"{fake.url}/v1", api_key="dummy")
+        assert again.ask(max_retries=1) == live.seen
+    assert (live.seen.text, len(service.requests)) == ("世界 ok", 2)
+
+
+@pytest.mark.parametrize("body", [[b"a\xe4", b"\xb8\x96", b"x" * 300_000], [b"\xff", b"\0\xfe"]])
+def test_chunk_boundaries_are_kept(service, tape, body):
+    service.raw(body)
+    with record(tape, service.url) as recorder:
+        assert chunks(recorder.url) == body
+    with replay(tape) as fake:
+        assert chunks(fake.url) == body
+    script = Script.parse(Recording.load(tape).script().table(), "repro.toml")
+    with Provider() as fake:
+        script.add_to(fake)
+        assert chunks(fake.url, data="another body") == body
+
+
+@pytest.mark.parametrize("body", ["abcd", ["ab", "cd"]])
+def test_a_broken_answer_is_replayed_broken(service, tape, body):
+    service.raw(body, faults=[wire.Disconnect(byte=3)])
+    for opened in (record(tape, service.url), replay(tape)):
+        with opened as fake, pytest.raises(requests.exceptions.ChunkedEncodingError):
+            requests.get(fake.url)
+    assert Recording.load(tape).exchanges[0].response.body == "abc"
+
+
+def test_a_replay_takes_faults(provider, service, make_sdk, tape):
+    service.reply("one two")
+    with record(tape, service.url) as recorder:
+        make_sdk("responses", True, base_url=f"{recorder.url}/v1").ask()
+    [step] = Recording.load(tape).add_to(provider)
+    step.inject(wire.ErrorEvent(at=5))
+    sdk = make_sdk("responses", True)
+    with pytest.raises(sdk.module.APIError, match="Overloaded"):
+        sdk.ask()
+    assert sdk.seen.text == "one"
+
+
+def test_credentials_are_removed(service, send, tape):
+    secrets = [KEY, "cookie-value-1", "query-value-1", "pw", "session-value-2", "granted-value-3"]
+    echo = [f"you said {KEY[:7]}", KEY[7:], " cookie-value-1 query-value-1 session-value-2"]
+    service.reply(echo, times=2)
+    service.raw(
+        '{"access_token": "granted-value-3"}',
+        headers={"set-cookie": "id=session-value-2; Path=/", "link": "/next?token=query-value-1"},
+    )
+
+    def client(url, key):
+        fields = {"messages": [{"role": "user", "content": f"my key is {key}"}]}
+        headers = {"authorization": f"Bearer {key}", "cookie": "a=b; c=cookie-value-1"}
+        return [
+            *(send(url, headers=headers, stream=each, **fields).read() for each in (True, False)),
+            send(url, path="/login?api_key=query-value-1", body='{"password": "pw"}').read(),
+        ]
+
+    with record(tape, service.url) as recorder:
+        live = client(recorder.url, KEY)
+    text = tape.read_text()
+    assert [secret for secret in (*secrets, KEY[:7], KEY[7:]) if secret in text] == []
+    with replay(tape) as fake:
+        again = client(fake.url, "a-dummy-of-another-length")
+    assert list(map(len, again)) == list(map(len, live))
+    assert json.loads(again[2]) == {"access_token": "*" * 15}
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "sk-proj-{0}",
+        "line\\nsk-ant-api03-{0}",
+        "ghp_{0}",
+        "github_pat_{0}",
+        "xoxb-{0}",
+        "AIza{0}",
+        "AKIA{1}",
+        "eyJ{0}.{0}.{0}",
+        "Authorization: Bearer {0}",
+        "postgres://me:{0}@localhost/db",
+        "OPENAI_API_KEY={0}",
+        "a=1&client_secret={0}&b=2",
+        '{{"arguments": "{{\\"apiKey\\": \\"{0}\\"}}"}}',
+        "-----BEGIN RSA PRIVATE KEY-----\\n{0}\\n-----END RSA PRIVATE KEY-----",
+    ],
+)
+def test_credentials_are_known_by_their_shape(template):
+    text = template.format("Zq7" * 8, "ZQ77" * 4)
+    masked = Scrubber().scrub_text(text)
+    assert ("zq" in masked.lower(), len(masked)) == (False, len(text))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"max_tokens": 9, "token": "Hello", "logprob": -1, "properties": {"password": {}}}',
+        "a task-list-with-a-rather-long-name for the bearer of bad news, see http://h:80/a@b",
+        "this is a test",
+    ],
+)
+def test_ordinary_text_is_left_alone(text):
+    scrubber = Scrubber()
+    scrubber.learn({"authorization": "Bearer test", "x-ratelimit-limit-tokens": "properties"})
+    assert scrubber.scrub_text(text) == text
+
+
+def test_a_replay_sends_nothing_on_and_says_where_a_request_differs(recorded, service, send):
+    def run():
+        with replay(recorded) as fake:
+            assert send(fake.url, model="other").status == 400
+
+    with pytest.raises(
+        ScriptError, match=r"""step 1 has .*"model": "m"}' where this has .*other"""
+    ):
+        run()
+    assert len(service.requests) == 1
+    with replay(recorded, match_body=False) as fake:
+        assert b"recorded" in send(fake.url, model="other").read()
+
+
+def test_a_recording_saved_by_another_editor_is_the_same(recorded):
+    before = Recording.load(recorded)
+    text = json.dumps(json.loads(recorded.read_text()), indent=4, sort_keys=True)
+    recorded.write_text(text, encoding="utf-8-sig", newline="\r\n")
+    assert Recording.load(recorded) == before
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "error", "message"),
+    [
+        ("recorded", "reworded", ChangedError, "changed since it was recorded"),
+        ('"version": 1', '"version": 2', UsageError, "found 2, expected 1"),
+        ('"sha256"', '"sha"', UsageError, "unknown key `sha`"),
+        ("{", "", UsageError, "not valid JSON"),
+    ],
+)
+def test_a_changed_recording_is_reported(recorded, old, new, error, message):
+    recorded.write_text(recorded.read_text().replace(old, new, 1))
+    with pytest.raises(error, match=f"tape.json: .*{message}"):
+        Recording.load(recorded)
+
+
+def test_a_recording_cannot_be_made_to_forward(recorded, service):
+    table = json.loads(recorded.read_text())
+    table["exchanges"][0]["response"] = {"forward": service.url}
+    recorded.write_text(json.dumps(table))
+    with pytest.raises(UsageError, match="cannot forward"):
+        Recording.load(recorded)
+
+
+def test_files_that_cannot_be_used(recorded):
+    with pytest.raises(UsageError, match="cannot be read"):
+        Recording.load(recorded.parent)
+    with pytest.raises(UsageError, match="cannot be written"):
+        Recording.load(recorded).save(recorded.parent)
+    assert [path.name for path in recorded.parent.parent.iterdir()] == ["new folder"]
+    with recorded.open("r+b") as file:
+        file.truncate((256 << 20) + 1)
+    with pytest.raises(UsageError, match="larger than the limit"):
+        Recording.load(recorded)
+    recorded.unlink()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (None, "Nothing was recorded"),
+        ({"faults": [wire.LostAnswer()]}, "ConnectionResetError"),
+        ({"headers": {"content-encoding": "gzip"}}, "came compressed"),
+    ],
+)
+def test_a_failed_recording_keeps_the_old_one(recorded, service, send, options, message):
+    before = recorded.read_bytes()
+
+    def run():
+        with record(recorded, service.url) as recorder:
+            if options:
+                service.raw(**options)
+                assert send(recorder.url).status == 400
+
+    with pytest.raises(ScriptError, match=message):
+        run()
+    assert recorded.read_bytes() == before
+
+
+def test_frozen_files(tmp_path):
+    path, sums = tmp_path / "笔记 1.txt", tmp_path / "笔记 1.txt.sha256"
+    with pytest.raises(UsageError, match="cannot be read"):
+        frozen(path)
+    path.write_bytes(b"abc")
+    with pytest.raises(UsageError, match="is not frozen"):
+        frozen(path)
+    assert frozen(freeze(path)) == path
+    digest = hashlib.sha256(b"abc").hexdigest()
+    assert sums.read_text() == f"{digest}  笔记 1.txt\n"
+    sums.write_text(f"{digest.upper()}\n", encoding="utf-8-sig", newline="\r\n")
+    assert frozen(path) == path
+    path.write_bytes(b"abd")
+    with pytest.raises(ChangedError, match=f"changed since it was frozen.*and was {digest}"):
+        frozen(path)
+    sums.write_text(digest[1:])
+    with pytest.raises(UsageError, match="64 hex digits"):
+        frozen(path)
