@@ -2,6 +2,7 @@
 
 import math
 import re
+from abc import abstractmethod
 from collections.abc import Iterable
 from typing import Any, ClassVar
 
@@ -41,8 +42,8 @@ class AnswerFault(Fault, frozen=True):
 
     shows: ClassVar[Place] = "middle"
 
-    def rewrite(self, answer: Answer) -> Answer:
-        raise NotImplementedError
+    @abstractmethod
+    def rewrite(self, answer: Answer) -> Answer: ...
 
 
 class CallFault(AnswerFault, frozen=True):
@@ -55,24 +56,24 @@ class CallFault(AnswerFault, frozen=True):
             raise NotApplicableError("the answer has no tool call")
         return structs.replace(answer, calls=(*answer.calls[:-1], self.spoil(answer.calls[-1])))
 
-    def spoil(self, call: Call) -> Call:
-        raise NotImplementedError
+    @abstractmethod
+    def spoil(self, call: Call) -> Call: ...
 
 
 class DraftFault(Fault, frozen=True):
     """Changes the status, the headers or the events."""
 
+    @abstractmethod
     def edit(self, draft: Draft) -> Event | None:
         """Return the first event that shows the fault, or None if the head does."""
-        raise NotImplementedError
 
 
 class WireFault(Fault, frozen=True):
     """Changes how the bytes are delivered."""
 
+    @abstractmethod
     def prepare(self, wire: Wire) -> int:
         """Return the offset at which `act` is due."""
-        raise NotImplementedError
 
     def act(self, wire: Wire, client: Client) -> Iterable[Head | bytes] | None:
         return None

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from msgspec import structs
 
+from redproof.injectors.deadline import Deadline
 from redproof.injectors.wire.fault import PlacedFault
 from redproof.injectors.wire.faults.error_event import ErrorEvent
 from redproof.injectors.wire.faults.reset import Reset
@@ -19,7 +20,6 @@ from redproof.injectors.wire.playback import (
     Place,
     Wire,
 )
-from redproof.injectors.wire.realtime import now
 
 
 class Gate:
@@ -108,9 +108,9 @@ class Gate:
 
     def _wait_for(self, counter: str, count: int, timeout: float, verb: str) -> None:
         __tracebackhide__ = True
-        deadline = now() + timeout
+        deadline = Deadline(timeout)
         with self._changed:
             while (seen := getattr(self, counter)) < count:
-                if (left := deadline - now()) <= 0:
+                if not (left := deadline.left):
                     raise TimeoutError(f"{seen} of {count} requests {verb} {self} in {timeout} s.")
                 self._changed.wait(left)

@@ -33,10 +33,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
+    if not 0 <= options.port <= 65535:
+        raise UsageError(f"cannot listen on port {options.port}: ports go from 0 to 65535.")
     provider = _provider(options)
     try:
         env = provider.env | {"REDPROOF_URL": provider.url}
-    except (OSError, OverflowError) as error:
+    except OSError as error:
         raise UsageError(f"cannot listen on port {options.port}: {error}.") from None
     status = 0
     try:

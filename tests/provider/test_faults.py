@@ -55,8 +55,8 @@ def test_stall(provider, sdk, at):
     provider.reply(TEXT, faults=[wire.Stall(at=at)])
     with pytest.raises((sdk.module.APITimeoutError, httpx2.TimeoutException)):
         sdk.ask(timeout=httpx2.Timeout(30, read=0.05))
-    provider.wait_for_requests(1)
-    provider.close()  # lets a slow server get as far as the stall
+    provider.verify()
+    provider.close()
     assert provider.requests[0].hung_up
 
 

@@ -106,6 +106,14 @@ def test_closing_leaves_nothing_behind(send):
     assert psutil.Process().num_fds() <= files
 
 
+def test_a_request_that_is_sent_but_not_yet_read_counts():
+    for _ in range(30):
+        with Provider() as fake, connect(fake) as sock:
+            fake.raw(faults=[wire.Stall()])
+            sock.sendall(b"GET / HTTP/1.1\r\nhost: h\r\n\r\n")
+        assert len(fake.requests) == 1
+
+
 def test_a_closed_provider_does_not_start():
     with Provider() as fake:
         pass
@@ -162,7 +170,6 @@ def test_in_process_faults(intercepted, fault, timeout, error):
     intercepted.reply("one two", faults=[fault])
     with pytest.raises(error):
         requests.post(CHAT, json=ASK, timeout=timeout).json()
-    intercepted.wait_for_requests(1)
 
 
 @pytest.mark.parametrize("data", ["é", "é".encode(), io.BytesIO, iter], ids=repr)

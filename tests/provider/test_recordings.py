@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 
 import pytest
 import requests
@@ -50,6 +51,15 @@ def test_the_effect_happens_and_the_answer_is_lost(provider, service):
     assert (effect.path, effect.query, effect.json) == ("/deliveries", "now=1", {"to": "a"})
     assert effect.headers["idempotency-key"] == "k"
     assert requests.post(f"{provider.url}/deliveries", **order).json() == {"id": 7}
+
+
+def test_an_https_upstream_is_spoken_to_in_tls(service, send):
+    service.strict = False
+    fake = Provider()
+    fake.forward(service.url.replace("http", "https"))
+    assert send(fake.url).status == 400
+    with pytest.raises(ScriptError, match="SSL"), fake:
+        pass
 
 
 def test_a_redirect_is_handed_back_and_not_followed(provider, service):
@@ -164,12 +174,13 @@ def test_credentials_are_known_by_their_shape(template):
     [
         '{"max_tokens": 9, "token": "Hello", "logprob": -1, "properties": {"password": {}}}',
         "a task-list-with-a-rather-long-name for the bearer of bad news, see http://h:80/a@b",
-        "this is a test",
+        'this is a test, {"created": 1767225600}',
     ],
 )
 def test_ordinary_text_is_left_alone(text):
     scrubber = Scrubber()
     scrubber.learn({"authorization": "Bearer test", "x-ratelimit-limit-tokens": "properties"})
+    scrubber.learn({"cookie": "seen=1767225600", "openai-organization": "password"})
     assert scrubber.scrub_text(text) == text
 
 
@@ -197,7 +208,7 @@ def test_a_recording_saved_by_another_editor_is_the_same(recorded):
 @pytest.mark.parametrize(
     ("old", "new", "error", "message"),
     [
-        ("recorded", "reworded", ChangedError, "changed since it was recorded"),
+        ("recorded", "rewritten", ChangedError, "changed since it was recorded"),
         ('"version": 1', '"version": 2', UsageError, "found 2, expected 1"),
         ('"sha256"', '"sha"', UsageError, "unknown key `sha`"),
         ("{", "", UsageError, "not valid JSON"),
@@ -212,6 +223,10 @@ def test_a_changed_recording_is_reported(recorded, old, new, error, message):
 def test_a_recording_cannot_be_made_to_forward(recorded, service):
     table = json.loads(recorded.read_text())
     table["exchanges"][0]["response"] = {"forward": service.url}
+    recorded.write_text(json.dumps(table))
+    with pytest.raises(ChangedError) as caught:
+        Recording.load(recorded)
+    table["sha256"] = re.search("exchanges is (.*?),", str(caught.value))[1]
     recorded.write_text(json.dumps(table))
     with pytest.raises(UsageError, match="cannot forward"):
         Recording.load(recorded)

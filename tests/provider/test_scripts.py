@@ -6,6 +6,8 @@ import signal
 import socket
 import subprocess
 import sys
+import tomllib
+from pathlib import Path
 
 import pytest
 import requests
@@ -74,6 +76,13 @@ def test_a_script_survives_being_a_table(write):
     script = Script.load(write(SCRIPT))
     assert script.table()["step"][0] == {"fail": 429, "retry_after": 0, "headers": {"X-Extra": "1"}}
     assert Script.parse(script.table(), "repro.toml") == script
+
+
+def test_the_manual_has_a_valid_script_and_names_every_fault():
+    manual = (Path(__file__).parents[2] / "docs" / "provider.md").read_text(encoding="utf-8")
+    table = tomllib.loads(manual.partition("```toml")[2].partition("```")[0])
+    assert len(Script.parse(table, "provider.md").steps) == 3
+    assert [fault for fault in FAULTS.values() if f"`{fault.__name__}(" not in manual] == []
 
 
 def test_every_fault_has_a_kind():
