@@ -1,0 +1,1 @@
+"""The mutation engine. docs/engine.md follows a source file to its verdicts."""

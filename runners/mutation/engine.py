@@ -1,0 +1,132 @@
+"""From mutants to results: take the baseline, then share the mutants out among the workers."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from redproof.reports.mutation.gate import count
+from redproof.reports.mutation.model import Result, Suite, Verdict
+from redproof.runners.mutation import jobs
+from redproof.runners.mutation.baseline import Baseline
+from redproof.runners.mutation.catalogue import Catalogue
+from redproof.runners.mutation.mutants.candidate import Candidate
+from redproof.runners.mutation.pool import Pool
+
+_LOADED = 0
+"""The number of a module's own node. Its probe says that the file was loaded."""
+_LOST = jobs.Ruling(Verdict.ERROR, "the worker that judged it was killed, and so was the next")
+
+
+class Engine:
+    def __init__(
+        self, pool: Pool, catalogue: Catalogue, pytest_args: list[str], state: bool
+    ) -> None:
+        """Run the suite with probes. Judging needs `state`: what each test leaves behind."""
+        self._pool = pool
+        self._sites: dict[tuple[str, int], int] = {}
+        self._scopes: dict[tuple[str, str], set[int]] = defaultdict(set)
+        nodes = [(path, _LOADED) for path in catalogue.sources]
+        for key in nodes + [(c.mutant.path, c.node) for c in catalogue.candidates]:
+            self._sites.setdefault(key, len(self._sites))
+        for candidate in catalogue.candidates:
+            self._scopes[candidate.mutant.path, candidate.mutant.scope].add(self._site(candidate))
+        by_file: dict[str, dict[int, int]] = defaultdict(dict)
+        for (path, node), site in self._sites.items():
+            by_file[path][node] = site
+        pool.tell(jobs.Load(catalogue.sources, dict(by_file), pytest_args))
+        self.baseline: Baseline = pool.ask(jobs.Survey(state))
+        self._flaky = set(self.baseline.flaky)
+        self._hazards: set[str] = set()
+        self._never_loaded = [
+            path for path, _ in nodes if not self.baseline.is_covered(self._sites[path, _LOADED])
+        ]
+
+    def suite(self) -> Suite:
+        tests, collected = self.baseline.tests, self.baseline.collected
+        skipped = [*collected.skipped, *(test.node for test in tests if test.skipped)]
+        return Suite([test.node for test in tests], skipped, collected.deselected)
+
+    def notes(self, files: set[str]) -> Iterator[str]:
+        tests = self.baseline.tests
+        if never := [path for path in self._never_loaded if path in files]:
+            yield f"Never imported by any test: {_some(never)}."
+        if self._flaky:
+            names = _some([tests[index].node for index in sorted(self._flaky)])
+            yield f"Flaky, so never counted as a kill: {names}. Fix or deselect."
+        if self.baseline.blind:
+            names = _some([tests[index].node for index in sorted(self.baseline.blind)])
+            yield f"Red on probed code, so of unknown reach and run for every mutant: {names}."
+        yield from (f"No fork after collection, since {why}." for why in sorted(self._hazards))
+
+    def reach(self, candidate: Candidate) -> Result:
+        """What the baseline alone can say."""
+        covered = self.baseline.is_covered(self._site(candidate))
+        return self._result(
+            candidate, jobs.Ruling(Verdict.PENDING if covered else Verdict.NO_COVERAGE)
+        )
+
+    def needs_trial(self, candidate: Candidate) -> bool:
+        baseline, path = self.baseline, candidate.mutant.path
+        return bool(
+            baseline.is_covered(self._site(candidate))
+            or candidate.must_fail
+            or candidate.at_compile_time
+            or baseline.blind
+            or path in baseline.readers
+            or path in baseline.read_outside
+        )
+
+    def judge(self, candidates: Sequence[Candidate], matrix: bool = False) -> Iterator[Result]:
+        """Results as they come. A kill by a test that proves flaky is followed by a new result."""
+        if not candidates:
+            return
+        self._run_alone()
+        todo = [jobs.Job(c, self._site(c), self._hints(c)) for c in candidates]
+        kills: list[tuple[jobs.Job, jobs.Ruling]] = []
+
+        def call(batch: list[jobs.Job]) -> jobs.Judge:
+            return jobs.Judge(batch, frozenset(self._flaky), matrix)
+
+        while todo:
+            for job, answer in self._pool.share(todo, call):
+                ruling: jobs.Ruling = answer or _LOST
+                self._flaky = self._flaky | ruling.flaky
+                self._hazards.update(filter(None, [ruling.note]))
+                if ruling.killers:
+                    kills.append((job, ruling))
+                yield self._result(job.candidate, ruling)
+            todo = [job for job, ruling in kills if self._flaky.intersection(ruling.killers)]
+            kills = [kill for kill in kills if self._flaky.isdisjoint(kill[1].killers)]
+            yield from (self.reach(job.candidate) for job in todo)
+
+    def _run_alone(self) -> None:
+        """Learn which tests depend on what earlier ones leave behind."""
+        self._pool.tell(jobs.Brief(self.baseline))
+        if exposed := self.baseline.exposed():
+            answers = list(self._pool.share(exposed, jobs.RunAlone))
+            for index, alone in answers:
+                self.baseline.note_alone(index, alone and alone.hits)
+            self._pool.tell(jobs.Brief(self.baseline))
+
+    def _site(self, candidate: Candidate) -> int:
+        return self._sites[candidate.mutant.path, candidate.node]
+
+    def _hints(self, candidate: Candidate) -> tuple[int, ...]:
+        scopes = (self._scopes.get((candidate.mutant.path, user), ()) for user in candidate.users)
+        return tuple(site for sites in scopes for site in sorted(sites)[:4])
+
+    def _result(self, candidate: Candidate, ruling: jobs.Ruling) -> Result:
+        baseline, site = self.baseline, self._site(candidate)
+        return Result(
+            candidate.mutant,
+            ruling.verdict,
+            ruling.reason,
+            tuple(baseline.tests[index].node for index in baseline.covered_by(site)),
+            tuple(baseline.tests[index].node for index in ruling.killers),
+            baseline.is_static(site),
+            ruling.route,
+        )
+
+
+def _some(names: list[str]) -> str:
+    more = f" and {count(len(names) - 3, 'other')}" if len(names) > 3 else ""
+    return ", ".join(names[:3]) + more

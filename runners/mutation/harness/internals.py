@@ -1,0 +1,103 @@
+"""Every private name of pytest and its plugins that the harness uses."""
+
+import argparse
+import contextlib
+import os
+import sys
+from typing import Any
+
+import pytest
+from _pytest.assertion import util as assertion
+from _pytest.nodes import Node
+
+MAX_MESSAGE = 300
+
+
+def tame_options(options: argparse.Namespace, temp: str) -> None:
+    """Switch off what would spread, reorder or judge a run, or write outside the copy."""
+    changes: dict[str, object] = {
+        "basetemp": f"{temp}/pytest",
+        "cov_source": [],
+        "dist": "no",
+        "distload": False,
+        "log_file": os.devnull,
+        "looponfail": False,
+        "maxfail": 0,
+        "numprocesses": 0,
+        "stepwise": False,
+        "tx": [],
+        "usepdb": False,
+        "xmlpath": None,
+    }
+    for name in ("randomly_seed", "random_order_seed"):
+        if str(getattr(options, name, "")).startswith("default"):
+            changes[name] = 1 if name == "randomly_seed" else "default:1"
+    vars(options).update({name: value for name, value in changes.items() if name in options})
+
+
+def tame_hypothesis(items: list[pytest.Item]) -> None:
+    """The same examples in each run, with no clock, no stored failures and no shrinking."""
+    hypothesis: Any = sys.modules.get("hypothesis")
+    if hypothesis is None:
+        return
+    settings = hypothesis.settings
+    suppressed = settings.suppress_health_check.fget
+    fixed = {
+        "database": lambda _: None,
+        "deadline": lambda _: None,
+        "derandomize": lambda _: True,
+        "suppress_health_check": lambda it: (*suppressed(it), hypothesis.HealthCheck.too_slow),
+    }
+    for name, getter in fixed.items():  # on the class, since a test may bring its own settings
+        type.__setattr__(settings, name, property(getter))
+    slow = hypothesis.Phase.shrink, hypothesis.Phase.explain
+    for function in {id(f): f for item in items if (f := getattr(item, "function", None))}.values():
+        if own := getattr(function, "_hypothesis_internal_use_settings", None):
+            phases = [phase for phase in own.phases if phase not in slow]
+            function._hypothesis_internal_use_settings = settings(own, phases=phases)
+
+
+def shorten_failures() -> None:
+    """Formatting a traceback costs several times as much as a quick test."""
+
+    def brief(
+        _: object, excinfo: pytest.ExceptionInfo[BaseException], *a: object, **k: object
+    ) -> str:
+        return describe(excinfo.value)
+
+    Node._repr_failure_py = brief  # type: ignore[assignment,method-assign]
+
+
+def skip_comparison_report() -> None:
+    assertion._reprcompare = None
+
+
+def describe(error: BaseException) -> str:
+    # A project's own __str__ may be mutated, and must not run as if a test had called it.
+    first = error.args[0] if error.args else ""
+    text = first[:MAX_MESSAGE].strip().partition("\n")[0] if type(first) is str else ""
+    return f"{type(error).__name__}: {text}".removesuffix(": ")
+
+
+def fixtures_of(item: pytest.Item) -> list[pytest.FixtureDef[object]]:
+    """Including those that it asked for while it ran."""
+    return list(getattr(getattr(item, "_request", None), "_fixture_defs", {}).values())
+
+
+def empty_capture(config: pytest.Config) -> None:
+    """Forks share the files that hold captured output, and a killed one leaves them full."""
+    capture = getattr(config.pluginmanager.get_plugin("capturemanager"), "_global_capturing", None)
+    for stream in ("out", "err"):
+        with contextlib.suppress(AttributeError):
+            file = getattr(capture, stream).tmpfile
+            file.seek(0)
+            file.truncate()
+
+
+def silence_terminal(config: pytest.Config) -> None:
+    """Nobody reads a fork's progress and summary, but plugins expect the reporter to exist."""
+    manager = config.pluginmanager
+    reporter = manager.get_plugin("terminalreporter")
+    for caller in (manager.get_hookcallers(reporter) or ()) if reporter else ():
+        if caller.name.startswith(("pytest_runtest_log", "pytest_sessionfinish")):
+            caller._remove_plugin(reporter)

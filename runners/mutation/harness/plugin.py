@@ -1,0 +1,232 @@
+"""Drive one pytest process: stop where forks are wanted, then run what a request names."""
+
+import os
+from collections import Counter
+from collections.abc import Generator
+from os import _exit, getpid
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from . import forks, internals, wire
+from .files import listing
+from .recorder import Recorder
+from .state import State, random_state
+from .swap import LiveFunctions
+
+Wrapper = Generator[None, Any, Any]
+
+
+class Harness:
+    def __init__(self, launch: wire.Launch, requests: int, events: int) -> None:
+        self._launch, self._requests, self._events = launch, requests, events
+        self._pid = getpid()
+        self.recorder = Recorder(launch, self.send) if launch.marks else None
+        self.request = wire.Request()
+        self._first_loaded = wire.START
+        self._descriptors = forks.open_descriptors()
+        self._files = self._list_files()
+        self._state: State | None = None
+        self._functions: LiveFunctions | None = None
+        self._keys: dict[pytest.Item, wire.TestKey] = {}
+        self._items: dict[object, pytest.Item] = {}
+        self._checkpoints: set[pytest.Item] = set()
+        self._wanted_files: set[Path] | None = None
+        self._skipped_files: list[str] = []
+        self._deselected = 0
+        self._failed = self._skipped = False
+
+    def send(self, event: wire.Event) -> None:
+        if getpid() == self._pid:  # not from a test's own fork
+            wire.send(self._events, event)
+
+    def begin(self) -> None:
+        if self._launch.fork_at == wire.NOWHERE:
+            request = wire.receive(self._requests)
+            assert isinstance(request, wire.Request)
+            self._accept(request)
+            self.send(wire.Began(self._pid))
+        self._pass(wire.START)
+
+    def _pass(self, point: int) -> None:
+        if self.recorder and not self.recorder.anything_loaded():
+            self._first_loaded = point
+        if point == self._launch.fork_at:
+            forks.preload(self._launch.preload, self._launch.root)
+            self._serve(seeded=False)
+
+    def _serve(self, seeded: bool) -> None:
+        hazard = forks.hazard(self._descriptors)
+        if not hazard and self._list_files() != self._files:
+            hazard = "files are written at import"
+        request = forks.serve(self._requests, self._events, hazard, seeded)
+        self._pid = getpid()
+        self._accept(request)
+
+    def _accept(self, request: wire.Request) -> None:
+        self.request = request
+        if not request.survey:
+            internals.shorten_failures()
+
+    def _list_files(self) -> object:
+        if self._launch.fork_at == wire.NOWHERE:
+            return None
+        return listing(self._launch.root), sorted(os.listdir(self._launch.temp))
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_load_initial_conftests(self, early_config: pytest.Config) -> Wrapper:
+        internals.tame_options(early_config.known_args_namespace, self._launch.temp)
+        self._pass(wire.CONFTESTS)
+        return (yield)
+
+    @pytest.hookimpl(specname="pytest_load_initial_conftests", tryfirst=True)
+    def pytest_capture_has_started(self) -> None:
+        self._descriptors = forks.open_descriptors()
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_cmdline_main(self, config: pytest.Config) -> Wrapper:
+        internals.tame_options(config.option, self._launch.temp)
+        return (yield)
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_collection(self, session: pytest.Session) -> Wrapper:
+        self._pass(wire.COLLECTION)
+        if self.request.tests is not None:
+            paths = (node.partition("::")[0] for node, _ in self.request.tests)
+            self._wanted_files = {session.config.rootpath / path for path in paths}
+        return (yield)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_make_collect_report(
+        self, collector: pytest.Collector
+    ) -> pytest.CollectReport | None:
+        """Import only the test files that the request needs."""
+        wanted = self._wanted_files
+        if wanted and isinstance(collector, pytest.File) and collector.path not in wanted:
+            return pytest.CollectReport(collector.nodeid, "passed", None, [])
+        return None
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if report.skipped:
+            self._skipped_files.append(report.nodeid)
+        elif report.failed:
+            self.send(wire.Failed(report.nodeid, _message(report), collecting=True))
+            if not self.request.survey:
+                _exit(1)
+
+    def pytest_deselected(self, items: list[pytest.Item]) -> None:
+        self._deselected += len(items)
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> Wrapper:
+        self._index(session.items)
+        seeded = random_state() == self._launch.random_state
+        if self._launch.fork_at == wire.TESTS:
+            self._warm_up(session, seeded)
+            self._serve(seeded)
+        else:
+            internals.tame_hypothesis(session.items)
+        request = self.request
+        if request.survey and request.tests is None:
+            self._report_collection(session)
+        else:
+            internals.empty_capture(session.config)
+            if self._launch.fork_at != wire.TESTS:
+                internals.silence_terminal(session.config)
+        if (
+            request.swap
+            and self._functions
+            and not self._functions.apply(wire.Swap._make(request.swap))
+        ):
+            self._refuse("the function cannot be swapped")
+        if request.tests is not None:
+            session.items = [self._find(key) for key in request.tests]
+        if request.checkpoints is not None:
+            marks = request.checkpoints or [True] * len(session.items)
+            self._checkpoints = {
+                item for item, mark in zip(session.items, marks, strict=True) if mark
+            }
+            self._state = self._state or State(self._launch, seeded)
+        result = yield
+        if not request.finish:
+            _exit(0)
+        return result
+
+    def _warm_up(self, session: pytest.Session, seeded: bool) -> None:
+        forks.preload(self._launch.preload, self._launch.root)
+        internals.tame_hypothesis(session.items)
+        internals.silence_terminal(session.config)
+        if not self.recorder:
+            self._functions = LiveFunctions(self._launch.targets)
+            self._state = State(self._launch, seeded)
+
+    def _index(self, items: list[pytest.Item]) -> None:
+        places: Counter[str] = Counter()
+        for item in items:
+            function = wire.function_of(item.nodeid)
+            self._keys[item] = item.nodeid, places[function]
+            self._items[item.nodeid] = self._items[function, places[function]] = item
+            places[function] += 1
+
+    def _find(self, key: wire.TestKey) -> pytest.Item:
+        item = self._items.get(key[0]) or self._items.get((wire.function_of(key[0]), key[1]))
+        if item is None:
+            self._refuse(f"{key[0]} was not collected")
+        assert item is not None
+        return item
+
+    def _refuse(self, why: str) -> None:
+        self.send(wire.Refused(why))
+        _exit(0)
+
+    def _report_collection(self, session: pytest.Session) -> None:
+        recorder = self.recorder
+        self.send(
+            wire.Collected(
+                [self._keys[item] for item in session.items],
+                self._deselected,
+                self._skipped_files,
+                self._first_loaded,
+                list(recorder.new_libraries()) if recorder else [],
+                random_state(),
+                bool(recorder and recorder.exclusive),
+            )
+        )
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_protocol(self, item: pytest.Item) -> Wrapper:
+        self._failed = self._skipped = False
+        self._session = item.session
+        self._counts = not self.request.only_last or item is item.session.items[-1]
+        if self.recorder:
+            self.recorder.start_test()
+        self.send(wire.Started(self._keys.get(item, (item.nodeid, 0))))
+        result = yield
+        if self._failed and not self.request.survey:
+            _exit(1)
+        ended = self.recorder.end_test() if self.recorder else wire.Ended()
+        digest = self._state.digest() if self._state and item in self._checkpoints else ""
+        self.send(ended._replace(digest=digest, skipped=self._skipped))
+        return result
+
+    def pytest_runtest_logstart(self) -> None:
+        if not self.request.survey:
+            internals.skip_comparison_report()
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if report.skipped and type(report) is pytest.TestReport and not hasattr(report, "wasxfail"):
+            self._skipped = True
+        elif report.failed and self._counts and not self._failed:
+            self._failed = True
+            self.send(wire.Failed(report.nodeid, _message(report)))
+            if not self.request.survey:
+                # pytest now tears every fixture down, which may free things outside the copy.
+                self._session.shouldfail = "a test failed"
+
+
+def _message(report: pytest.TestReport | pytest.CollectReport) -> str:
+    crash = getattr(report.longrepr, "reprcrash", None)
+    lines = (crash.message.splitlines()[:1] if crash else str(report.longrepr).splitlines()) or [""]
+    errors = [line[1:] for line in lines if line.startswith("E ")]
+    return (errors or lines)[-1].strip()[: internals.MAX_MESSAGE]

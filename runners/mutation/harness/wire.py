@@ -1,0 +1,155 @@
+"""Messages between a worker and its pytest processes."""
+
+import marshal
+from os import read, write
+from types import CodeType
+from typing import NamedTuple
+
+TestKey = tuple[str, int]
+"""A node id, and its place among its function's parameter sets, for ids that differ by run."""
+
+# Where a process stops to serve forks, in the order in which it gets there.
+START, CONFTESTS, COLLECTION, TESTS, NOWHERE = range(5)
+
+
+class Launch(NamedTuple):
+    args: list[str]
+    root: str
+    temp: str
+    targets: list[str]
+    fork_at: int
+    marks: str = ""
+    """The probes' map, if the files on disk are probed."""
+    preload: tuple[str, ...] = ()
+    random_state: int = 0
+    """A hash of the state of `random` after collection, in another process."""
+    watch: int = -1
+    """A descriptor that is readable once a file has changed."""
+
+
+class Swap(NamedTuple):
+    """New code for a top-level function and those inside it, each named by its path of indexes."""
+
+    file: str
+    function: str
+    lines: tuple[int, int]
+    codes: list[tuple[tuple[int, ...], CodeType]]
+
+
+class Request(NamedTuple):
+    tests: list[TestKey] | None = None
+    """None is the whole suite."""
+    checkpoints: list[bool] | None = None
+    """After which tests to take a digest of the state. None is after none, empty after all."""
+    swap: tuple[object, ...] | None = None
+    survey: bool = False
+    """Go on after a failure, and record all that a baseline needs."""
+    finish: bool = False
+    """End as pytest does, rather than at once."""
+    only_last: bool = False
+    """The other tests only prepare the ground: their failures do not count."""
+
+
+class Ready(NamedTuple):
+    hazard: str
+    """Why forks of this process would not behave like it, if they would not."""
+
+
+class Began(NamedTuple):
+    pid: int
+
+
+class Refused(NamedTuple):
+    """The request cannot be served exactly."""
+
+    why: str
+
+
+class Collected(NamedTuple):
+    tests: list[TestKey]
+    deselected: int
+    skipped: list[str]
+    first_loaded: int
+    """The last point at which no probed file had been loaded."""
+    modules: list[str]
+    random_state: int
+    exclusive: bool
+
+
+class Started(NamedTuple):
+    test: TestKey
+
+
+class Failed(NamedTuple):
+    node: str
+    message: str
+    collecting: bool = False
+
+
+class Ended(NamedTuple):
+    digest: str = ""
+    seconds: float = 0.0
+    skipped: bool = False
+    hits: bytes = b""
+    fixtures: tuple[int, ...] = ()
+    reads: tuple[str, ...] = ()
+    exclusive: bool = False
+    modules: tuple[str, ...] = ()
+
+
+class Shared(NamedTuple):
+    """What a fixture that outlives a test did when it was set up or torn down."""
+
+    fixture: int
+    hits: bytes
+    seconds: float
+    holds_state: bool
+    exclusive: bool
+
+
+class Outside(NamedTuple):
+    hits: bytes
+    reads: tuple[str, ...]
+
+
+class Exited(NamedTuple):
+    code: int
+
+
+Event = Ready | Began | Refused | Collected | Started | Failed | Ended | Shared | Outside | Exited
+Message = Launch | Request | Event
+_KINDS = {kind.__name__: kind for kind in Message.__args__}
+
+
+def function_of(node: str) -> str:
+    path, _, name = node.partition("::")
+    return f"{path}::{name.partition('[')[0]}"
+
+
+def send(descriptor: int, message: Message) -> None:
+    body = marshal.dumps((type(message).__name__, tuple(message)))  # type: ignore[arg-type]
+    data = memoryview(len(body).to_bytes(4) + body)
+    while data:
+        data = data[write(descriptor, data) :]
+
+
+def decode(buffer: bytearray) -> Message | None:
+    """Take the first message out of `buffer`, if it is whole."""
+    end = 4 + int.from_bytes(buffer[:4])
+    if len(buffer) < end:
+        return None
+    kind, fields = marshal.loads(buffer[4:end])
+    del buffer[:end]
+    message: Message = _KINDS[kind]._make(fields)
+    return message
+
+
+def receive(descriptor: int) -> Message | None:
+    """Wait for a message, and read nothing beyond it. None if the other end has closed."""
+    buffer = bytearray()
+    while (message := decode(buffer)) is None:
+        wanted = 4 + (int.from_bytes(buffer[:4]) if len(buffer) >= 4 else 0)
+        if not (data := read(descriptor, wanted - len(buffer))):
+            return None
+        buffer += data
+    return message

@@ -1,0 +1,78 @@
+"""What the controller and a worker say to each other."""
+
+from dataclasses import dataclass, field
+
+from redproof.reports.mutation.model import Route, Source, Verdict
+from redproof.runners.mutation.baseline import Baseline
+from redproof.runners.mutation.mutants.candidate import Candidate
+
+
+@dataclass(frozen=True)
+class Job:
+    candidate: Candidate
+    site: int
+    hints: tuple[int, ...] = ()
+    """For code that runs at import: sites whose tests are likely to notice it."""
+
+
+@dataclass(frozen=True)
+class Open:
+    """Copy the project. The answer is the worker's temporary folder."""
+
+    project: str
+
+
+@dataclass(frozen=True)
+class Load:
+    sources: dict[str, Source]
+    sites: dict[str, dict[int, int]]
+    """For each file, the site at each numbered node."""
+    pytest_args: list[str]
+
+
+@dataclass(frozen=True)
+class Survey:
+    """Run the suite with probes. The answer is a Baseline."""
+
+    with_state: bool
+
+
+@dataclass(frozen=True)
+class Brief:
+    baseline: Baseline
+
+
+@dataclass(frozen=True)
+class RunAlone:
+    """Run each test on its own, with probes. The answers are Alones."""
+
+    tests: list[int]
+
+
+@dataclass(frozen=True)
+class Alone:
+    test: int
+    hits: bytes | None
+
+
+@dataclass(frozen=True)
+class Judge:
+    """The answers are Rulings."""
+
+    jobs: list[Job]
+    flaky: frozenset[int]
+    matrix: bool = False
+
+
+@dataclass(frozen=True)
+class Ruling:
+    verdict: Verdict
+    reason: str = ""
+    killers: tuple[int, ...] = ()
+    route: Route = Route.NOT_RUN
+    flaky: frozenset[int] = field(default_factory=frozenset)
+    """All tests that this worker knows to be flaky."""
+    note: str = ""
+
+
+Call = Open | Load | Survey | Brief | RunAlone | Judge

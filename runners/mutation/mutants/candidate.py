@@ -1,0 +1,30 @@
+"""A mutant, with what the engine needs in order to judge it."""
+
+from dataclasses import dataclass
+
+from redproof.reports.mutation.model import Mutant
+from redproof.runners.mutation.mutants.units import Unit
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    mutant: Mutant
+    node: int
+    """The number of the node whose evaluation is the mutant's execution."""
+    unit: Unit
+    statement: int
+    """The line on which its statement starts."""
+    at_compile_time: bool = False
+    """It can have an effect without being executed."""
+    waiver: str = ""
+    users: tuple[str, ...] = ()
+    """For code that runs at import: the functions that mention the name it defines."""
+    must_fail: tuple[str, ...] = ()
+    """For a named mutant: the tests that must go red."""
+
+
+@dataclass(frozen=True)
+class Generated:
+    candidates: list[Candidate]
+    faults: list[str]
+    """Waivers that match nothing."""

@@ -1,0 +1,111 @@
+"""A failure is a kill only if the same trial passes without the mutant, and neither is luck."""
+
+import time
+from collections import Counter
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from redproof.reports.mutation.model import Route
+from redproof.runners.mutation.worker.lab import ORIGINAL, Lab, Variant
+from redproof.runners.mutation.worker.planner import Planner
+from redproof.runners.mutation.worker.pytest_process import Trial
+
+FREE_SECONDS, SHARE = 0.5, 0.05
+"""Beyond the audits that are due, all kills are audited while that costs less than this."""
+REPEATS = 8
+
+
+@dataclass(frozen=True)
+class Setting:
+    """The conditions of a trial. `tests` are places in the suite, and None is all of it."""
+
+    route: Route
+    tests: tuple[int, ...] | None
+    finish: bool = False
+    only_last: bool = False
+
+
+class Finding(Enum):
+    KILL = auto()
+    UNUSABLE = auto()
+    """It fails under these conditions with no mutant."""
+    FLUKE = auto()
+
+
+class Auditor:
+    def __init__(self, lab: Lab, planner: Planner, flaky: set[int]) -> None:
+        self._lab, self._planner = lab, planner
+        self.flaky = flaky
+        self._controls: dict[Setting, bool] = {}
+        self._digests: dict[tuple[Setting, tuple[bool, ...]], list[str] | None] = {}
+        self._kills: Counter[int | None] = Counter()
+        self._suspects: set[int | None] = set()
+        self._began, self._spent = time.monotonic(), 0.0
+
+    def run(
+        self, setting: Setting, variant: Variant, checkpoints: list[bool] | None = None
+    ) -> Trial:
+        return self._lab.run(
+            setting.route,
+            variant,
+            setting.tests,
+            checkpoints=checkpoints,
+            finish=setting.finish,
+            only_last=setting.only_last,
+        )
+
+    def is_unusable(self, setting: Setting) -> bool:
+        return self._controls.get(setting) is False
+
+    def examine(self, setting: Setting, variant: Variant, trial: Trial) -> Finding:
+        killer = self._planner.place(trial.running)
+        self._kills[killer] += 1
+        count = self._kills[killer]
+        due = count in (1, 8, 64, 512) or killer in self._suspects
+        affordable = self._spent < FREE_SECONDS + SHARE * (time.monotonic() - self._began)
+        if setting in self._controls and not (self._controls[setting] and (due or affordable)):
+            return Finding.KILL if self._controls[setting] else Finding.UNUSABLE
+        began = time.monotonic()
+        try:
+            return self._audit(setting, variant, trial, killer)
+        finally:
+            self._spent += 0 if due else time.monotonic() - began
+
+    def usual_digests(self, setting: Setting, checkpoints: list[bool]) -> list[str] | None:
+        key = setting, tuple(checkpoints)
+        if key not in self._digests:
+            trial = self.run(setting, ORIGINAL, checkpoints)
+            self._digests[key] = trial.digests if trial.passed else None
+        return self._digests[key]
+
+    def _audit(
+        self, setting: Setting, variant: Variant, trial: Trial, killer: int | None
+    ) -> Finding:
+        for repeat in range(REPEATS):
+            known = set(self.flaky)
+            if not self._control(setting):
+                return Finding.UNUSABLE if self.flaky == known else Finding.FLUKE
+            if trial.runaway:
+                return Finding.KILL  # too slow to repeat, and a stall is no matter of luck
+            again = self.run(setting, variant)
+            if again.passed or again.running != trial.running:
+                self._suspects.add(killer)
+            elif killer not in self._suspects or repeat >= REPEATS // 2:
+                return Finding.KILL
+        return Finding.FLUKE
+
+    def _control(self, setting: Setting) -> bool:
+        """Whether it passes with no mutant. A test that does so only at times is flaky."""
+        trial = self.run(setting, ORIGINAL)
+        if trial.passed:
+            self._controls[setting] = True
+            return True
+        failed = self._planner.place(trial.running)
+        retries = (self.run(setting, ORIGINAL) for _ in range(2))
+        if failed is not None and (
+            self._controls.get(setting) or any(again.running != trial.running for again in retries)
+        ):
+            self.flaky.add(failed)
+        else:
+            self._controls[setting] = False
+        return False

@@ -1,0 +1,197 @@
+"""Reach a verdict on one mutant, by the fastest route that agrees with plain pytest."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from redproof.reports.mutation.model import Route, Verdict
+from redproof.runners.mutation.baseline import Baseline
+from redproof.runners.mutation.harness.state import UNKNOWN
+from redproof.runners.mutation.jobs import Job, Ruling
+from redproof.runners.mutation.worker.auditor import Auditor, Finding, Setting
+from redproof.runners.mutation.worker.lab import Lab, Variant
+from redproof.runners.mutation.worker.planner import Planner
+from redproof.runners.mutation.worker.pytest_process import Trial
+from redproof.runners.mutation.worker.variants import variant_of
+
+ROUTES = (Route.SWAP, Route.IMPORT, Route.PROCESS)
+GUESSES = 2
+"""How many likely killers are tried on their own before tests are run in the suite's order."""
+IMPORT_GUESSES = 30
+ATTEMPTS = 4
+
+
+@dataclass
+class Case:
+    job: Job
+    variant: Variant
+    route: Route
+
+
+class Judge:
+    def __init__(self, lab: Lab, baseline: Baseline) -> None:
+        self.lab, self.baseline = lab, baseline
+        self.planner = Planner(baseline)
+        self.auditor = Auditor(lab, self.planner, set(baseline.flaky))
+
+    def open(self, job: Job) -> Case:
+        source = self.lab.load.sources[job.candidate.mutant.path]
+        variant = variant_of(job.candidate, source, self.lab.workspace.root)
+        at_import = self.baseline.is_static(job.site) or source.path in self.baseline.read_outside
+        routes = ROUTES[1:] if at_import or not variant.swap else ROUTES
+        return Case(job, variant, next(filter(self.lab.offers, routes)))
+
+    def rule(self, job: Job) -> Ruling:
+        baseline, case = self.baseline, self.open(job)
+        path = job.candidate.mutant.path
+        witnesses = {*baseline.reaching(job.site), *baseline.readers.get(path, ()), *baseline.blind}
+        anywhere = baseline.is_static(job.site) or path in baseline.read_outside
+        if anywhere or not case.variant.swap:
+            ruling = self._guess_at_import(case) or self._whole_suite(case)
+        else:
+            ruling = self._among(case, witnesses - self.auditor.flaky) or self._whole_suite(case)
+        if ruling.verdict is Verdict.SURVIVED:
+            if doubted := self.auditor.flaky if anywhere else self.auditor.flaky & witnesses:
+                reason = f"no sound test kills it, and {baseline.tests[min(doubted)].node} is flaky"
+                return Ruling(Verdict.ERROR, reason, route=ruling.route)
+            if not baseline.is_covered(job.site):
+                return Ruling(Verdict.NO_COVERAGE, route=ruling.route)
+        return ruling
+
+    def _among(self, case: Case, witnesses: set[int]) -> Ruling | None:
+        """Run only the tests that can see the mutant. None if that cannot settle it."""
+        planner = self.planner
+        if not witnesses:
+            return Ruling(Verdict.SURVIVED, route=case.route)
+        tests = planner.likeliest_first(case.job, witnesses)
+        if not planner.are_free(tests):
+            guesses, tests = tests[:GUESSES], planner.in_suite_order(witnesses)
+            for guess in guesses if len(witnesses) > 1 else ():
+                setting = Setting(case.route, planner.alone(guess))
+                if not self.auditor.is_unusable(setting):
+                    trial = self.run(case, setting)
+                    if not trial.passed and (ruling := self._convict(case, setting, trial)):
+                        return ruling
+        if self.auditor.flaky.intersection(tests):
+            return None
+        # What a test leaves behind matters if the test that follows it in the suite is left out.
+        follows = zip(tests, [*tests[1:], len(self.baseline.tests)], strict=True)
+        checkpoints = [following != test + 1 for test, following in follows]
+        setting = Setting(case.route, tuple(tests), finish=True)
+        trial = self.run(case, setting, checkpoints)
+        if not trial.passed:
+            return self._convict(case, setting, trial)
+        if trial.running or not self._leaves_the_usual(
+            replace(setting, route=case.route), checkpoints, trial
+        ):
+            return None
+        return Ruling(Verdict.SURVIVED, route=case.route)
+
+    def _leaves_the_usual(self, setting: Setting, checkpoints: list[bool], trial: Trial) -> bool:
+        """Whether the tests that were left out would find all as they find it with no mutant."""
+        if UNKNOWN in trial.digests:
+            return False
+        writes = any(self.baseline.tests[index].writes for index in setting.tests or ())
+        if not writes and not any(trial.digests):
+            return True
+        return trial.digests == self.auditor.usual_digests(setting, checkpoints)
+
+    def _guess_at_import(self, case: Case) -> Ruling | None:
+        """Collect one test file, and try its likeliest killers."""
+        planner, known = self.planner, self.baseline.tests
+        suspects = planner.suspects(case.job) or set(range(len(known)))
+        ranked = planner.likeliest_first(case.job, suspects - self.auditor.flaky)
+        files = [known[index].node.partition("::")[0] for index in ranked]
+        tests = [i for i, file in zip(ranked, files, strict=True) if file == files[0]]
+        tests = tests[:IMPORT_GUESSES]
+        if not tests:
+            return None
+        if not planner.are_free(tests):
+            tests = sorted({needed for index in tests for needed in planner.alone(index)})
+        setting = Setting(case.route, tuple(tests))
+        trial = self.run(case, setting)
+        return None if trial.passed else self._convict(case, setting, trial)
+
+    def _whole_suite(self, case: Case) -> Ruling:
+        """As plain pytest would, less the flaky tests."""
+        for route in ROUTES[ROUTES.index(case.route) :]:
+            for _ in range(ATTEMPTS):
+                flaky = self.auditor.flaky
+                sound = tuple(i for i in range(len(self.baseline.tests)) if i not in flaky)
+                setting = Setting(route, sound if flaky else None, finish=True)
+                if self.auditor.is_unusable(setting):
+                    break
+                trial = self.auditor.run(setting, case.variant)
+                shown = Route.SUITE if route is Route.SWAP else route
+                if trial.passed:
+                    return Ruling(Verdict.SURVIVED, route=shown)
+                if trial.refusal or trial.lost:
+                    break
+                killer = self.planner.place(trial.running)
+                if killer is not None and setting.tests is None and route is Route.SWAP:
+                    setting = Setting(route, tuple(range(killer + 1)))  # a shorter control
+                if ruling := self.uphold(case, setting, trial):
+                    return replace(ruling, route=shown)
+                if self.auditor.is_unusable(setting):
+                    break
+        return Ruling(Verdict.ERROR, "the suite does not pass reliably without it", route=route)
+
+    def run(self, case: Case, setting: Setting, checkpoints: list[bool] | None = None) -> Trial:
+        """Run a trial, and take a slower route from now on if this one is refused."""
+        while True:
+            trial = self.auditor.run(replace(setting, route=case.route), case.variant, checkpoints)
+            if not (trial.refusal and case.route is Route.SWAP):
+                return trial
+            case.route = next(filter(self.lab.offers, ROUTES[1:]))
+
+    def _convict(self, case: Case, setting: Setting, trial: Trial) -> Ruling | None:
+        """A failure among some of the tests counts if the test fails on its own as well."""
+        assert setting.tests is not None
+        if trial.refusal or trial.lost or trial.exit_code == 0:
+            return None
+        killer = self.planner.place(trial.running)
+        ran = setting.tests[: max(trial.started, 1)]
+        if killer is None:
+            if trial.started:  # after the last test
+                return None
+            ran = setting.tests[:1] if len(self._files(setting.tests)) == 1 else setting.tests
+        elif not trial.runaway and ran != self.planner.alone(killer):
+            alone = self.planner.alone(killer)
+            if self.auditor.is_unusable(Setting(case.route, alone)):
+                return None
+            key, trial = trial.running, self.run(case, Setting(case.route, alone))
+            if trial.running != key or trial.passed:
+                return None
+            self.planner.learn(case.job, ran[:-1], killer)
+            return self.uphold(case, Setting(case.route, alone), trial, learn=False)
+        return self.uphold(case, Setting(case.route, ran), trial)
+
+    def uphold(
+        self, case: Case, setting: Setting, trial: Trial, learn: bool = True
+    ) -> Ruling | None:
+        killer = self.planner.place(trial.running)
+        if self.auditor.examine(setting, case.variant, trial) is not Finding.KILL:
+            return None
+        if killer in self.auditor.flaky:
+            return None
+        if killer is not None and learn:
+            self.planner.learn(case.job, (), killer)
+        verdict = Verdict.TIMEOUT if trial.runaway else Verdict.KILLED
+        killers = () if killer is None else (killer,)
+        workspace = self.lab.workspace
+        reason = _reason(trial).replace(f"{workspace.root}/", "")
+        return Ruling(verdict, reason, killers, setting.route)
+
+    def _files(self, tests: Sequence[int]) -> set[str]:
+        return {self.baseline.tests[index].node.partition("::")[0] for index in tests}
+
+
+def _reason(trial: Trial) -> str:
+    if trial.runaway:
+        where = f"in {trial.running[0]}" if trial.running else "outside the tests"
+        return f"ran away in {trial.runaway} {where}"
+    if trial.failure and not trial.failure.collecting:
+        return trial.failure.message
+    if not trial.started:
+        return "breaks the import" + (f": {trial.failure.message}" if trial.failure else "")
+    when = "during the test" if trial.running else "after the last test"
+    return f"pytest ended with status {trial.exit_code} {when}"

@@ -1,0 +1,178 @@
+"""Run trials in a worker's copy, each by the route asked for, and clean up after each."""
+
+import contextlib
+import fcntl
+import math
+import os
+import select
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import psutil
+
+from redproof.reports.mutation.model import Route
+from redproof.runners.mutation.baseline import Baseline
+from redproof.runners.mutation.harness import wire
+from redproof.runners.mutation.jobs import Load
+from redproof.runners.mutation.worker import processes
+from redproof.runners.mutation.worker.overlay import Overlay
+from redproof.runners.mutation.worker.pytest_process import (
+    DismissedError,
+    Limits,
+    PytestProcess,
+    Trial,
+)
+from redproof.runners.mutation.worker.workspace import Workspace
+
+BASE_SECONDS, TIME_FACTOR = 5.0, 10
+BASE_MEMORY, MEMORY_FACTOR = 1 << 30, 2
+NO_LIMITS = Limits(lambda _: math.inf, math.inf)
+
+
+@dataclass(frozen=True)
+class Variant:
+    """A version of the project: the files that differ, and how to bring loaded code into line."""
+
+    files: Mapping[str, bytes] = field(default_factory=dict)
+    swap: wire.Swap | None = None
+    marks: str = ""
+
+
+ORIGINAL = Variant()
+
+
+class Lab:
+    def __init__(self, workspace: Workspace, load: Load, controller: int) -> None:
+        self.workspace, self.load, self._controller = workspace, load, controller
+        workspace.pin({path: s.text.encode(s.encoding) for path, s in load.sources.items()})
+        self._overlay = Overlay(workspace, load.sources)
+        self.log = workspace.home / "pytest.log"
+        self.hazards: dict[Route, str] = {}
+        self._servers: dict[Route, PytestProcess] = {}
+        self._served_marks = ""
+        self._baseline: Baseline | None = None
+        self._limits = NO_LIMITS
+
+    def brief(self, baseline: Baseline) -> None:
+        self._baseline = baseline
+        seconds = {test.node: test.seconds + test.setup_seconds for test in baseline.tests}
+        longest = max(seconds.values())
+
+        def allowed(test: wire.TestKey | None) -> float:
+            usual = seconds.get(test[0], longest) if test else baseline.seconds
+            return BASE_SECONDS + TIME_FACTOR * usual
+
+        self._limits = Limits(allowed, BASE_MEMORY + MEMORY_FACTOR * baseline.memory)
+
+    def offers(self, route: Route, variant: Variant = ORIGINAL) -> bool:
+        """Start the process whose forks serve this route, unless they would be unfaithful."""
+        if variant.marks != self._served_marks:
+            self.close()
+            self._served_marks = variant.marks
+        if route is Route.PROCESS or route in self._servers:
+            return True
+        if route not in self.hazards:
+            assert self._baseline is not None
+            self.workspace.show(variant.files if variant.marks else {})
+            with self._turn(self._baseline.collected.exclusive):
+                server = self._start(route, variant)
+                self._servers[route] = server
+                if hazard := server.wait_until_ready(self._limits):
+                    self.hazards[route] = hazard
+                    self._servers.pop(route).close()
+                self._clean_up()
+        return route in self._servers
+
+    def run(
+        self,
+        route: Route,
+        variant: Variant,
+        tests: Sequence[int] | None,
+        *,
+        checkpoints: list[bool] | None = None,
+        survey: bool = False,
+        finish: bool = False,
+        only_last: bool = False,
+    ) -> Trial:
+        if not self.offers(route, variant):
+            return Trial(refusal=self.hazards[route])
+        known = self._baseline.tests if self._baseline else []
+        chosen = known if tests is None else [known[index] for index in tests]
+        request = wire.Request(
+            None if tests is None else [test.key for test in chosen],
+            checkpoints,
+            tuple(variant.swap) if variant.swap and route is Route.SWAP else None,
+            survey,
+            finish,
+            only_last,
+        )
+        exclusive = bool(self._baseline and self._baseline.collected.exclusive)
+        self.workspace.show(variant.files)
+        with self._turn(exclusive or any(test.exclusive for test in chosen)):
+            process = self._servers.get(route) or self._start(route, variant)
+            try:
+                trial = process.run(request, self._limits, lambda: self._strays(process))
+            finally:
+                if route is Route.PROCESS:
+                    process.close()
+            if trial.lost:
+                self._servers.pop(route).close()
+            self._clean_up(trial)
+        return trial
+
+    def close(self) -> None:
+        while self._servers:
+            self._servers.popitem()[1].close()
+
+    def _start(self, route: Route, variant: Variant) -> PytestProcess:
+        workspace, baseline = self.workspace, self._baseline
+        launch = wire.Launch(
+            [self._overlay.moved(word) for word in self.load.pytest_args],
+            str(workspace.root),
+            str(workspace.temp),
+            [str(workspace.root / path) for path in self.load.sources],
+            wire.NOWHERE,
+            variant.marks,
+            random_state=baseline.collected.random_state if baseline else 0,
+            watch=workspace.watch.descriptor if workspace.watch.reliable else -1,
+        )
+        if baseline and route is Route.SWAP:
+            launch = launch._replace(fork_at=wire.TESTS, preload=tuple(baseline.modules))
+        elif baseline and route is Route.IMPORT:
+            modules = (*baseline.collected.modules, *baseline.modules)
+            launch = launch._replace(fork_at=baseline.collected.first_loaded, preload=modules)
+        log = self.log if route is Route.PROCESS and not baseline else Path(os.devnull)
+        return PytestProcess(self._overlay, launch, log, self._controller)
+
+    def _strays(self, running: PytestProcess) -> list[int]:
+        if psutil.LINUX:
+            return processes.strays([running.pid, *(s.pid for s in self._servers.values())])
+        return []
+
+    def _clean_up(self, trial: Trial | None = None) -> None:
+        spared = [server.pid for server in self._servers.values()]
+        if psutil.LINUX:
+            processes.end_strays(spared)
+        elif trial and trial.runaway:
+            self.close()
+            processes.end_marked(str(self.workspace.home))
+        self.workspace.restore()
+
+    @contextlib.contextmanager
+    def _turn(self, exclusive: bool) -> Iterator[None]:
+        """One worker at a time, among all that work on this project on this machine."""
+        if not exclusive:
+            yield
+            return
+        lock = os.open(self.workspace.project, os.O_RDONLY)
+        try:
+            while True:
+                with contextlib.suppress(BlockingIOError):
+                    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    break
+                if select.select([self._controller], [], [], 0.002)[0]:
+                    raise DismissedError
+            yield
+        finally:
+            os.close(lock)

@@ -1,0 +1,114 @@
+"""Which tests to run for a mutant, and in which order. Pure: no process is started here."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from functools import cache
+
+from redproof.runners.mutation.baseline import Baseline
+from redproof.runners.mutation.harness.wire import TestKey, function_of
+from redproof.runners.mutation.jobs import Job
+
+CHEAP_SECONDS = 0.005
+"""Earlier tests that leave state and cost less than this are run first, needed or not."""
+_OVERHEAD = 0.002
+_PRIOR = 0.3
+
+
+class Planner:
+    def __init__(self, baseline: Baseline) -> None:
+        self._baseline, self._tests = baseline, baseline.tests
+        self._writers = [index for index, test in enumerate(self._tests) if test.writes]
+        self._sharing: dict[int, list[int]] = defaultdict(list)
+        self._places: dict[object, int] = {}
+        for index, test in enumerate(self._tests):
+            self._places[test.node] = self._places[function_of(test.node), test.key[1]] = index
+            for fixture in test.shares:
+                self._sharing[fixture].append(index)
+        self._records: dict[object, dict[int, list[int]]] = defaultdict(dict)
+        self.alone = cache(self._alone)
+        self._cost = cache(self._measure_cost)
+        self._words = cache(lambda index: set(_words(function_of(self._tests[index].node))))
+
+    def place(self, key: TestKey | None) -> int | None:
+        if key is None:
+            return None
+        return self._places.get(key[0], self._places.get((function_of(key[0]), key[1])))
+
+    def _alone(self, index: int) -> tuple[int, ...]:
+        """The test, after what it needs in order to see what it sees in the suite."""
+        test = self._tests[index]
+        sharers = (other for fixture in test.shares for other in self._sharing[fixture])
+        before = sorted({other for other in (*self._writers, *sharers) if other < index})
+        if test.dependent or sum(self._tests[other].seconds for other in before) < CHEAP_SECONDS:
+            return (*before, index)
+        return (index,)
+
+    def are_free(self, tests: Iterable[int]) -> bool:
+        """Whether these can run in any order."""
+        return not any(
+            test.writes
+            or test.shares
+            or test.setup_seconds > CHEAP_SECONDS
+            or len(self.alone(i)) > 1
+            for i in tests
+            if (test := self._tests[i])
+        )
+
+    def in_suite_order(self, tests: Collection[int]) -> list[int]:
+        """With the later tests that share a fixture with them, and all that any of them needs."""
+        chosen = set(tests)
+        for fixture in {fixture for index in tests for fixture in self._tests[index].shares}:
+            users = self._sharing[fixture]
+            first = min(index for index in users if index in tests)
+            chosen.update(index for index in users if index > first)
+        return sorted({needed for index in chosen for needed in self.alone(index)})
+
+    def likeliest_first(self, job: Job, tests: Iterable[int]) -> list[int]:
+        """By the chance of a kill for each second spent."""
+        records = [self._records[key] for key in _neighbourhoods(job)]
+        own = set(_words(job.candidate.mutant.scope))
+
+        def worth(index: int) -> float:
+            # Of a function's parameter sets, the later ones seldom find what the first missed.
+            chance: float = (
+                _PRIOR
+                * (1 + len(own & self._words(index)))
+                / (2 + self._tests[index].key[1] ** 0.5)
+            )
+            for record in records:
+                if seen := record.get(index):
+                    chance = (seen[0] + chance) / (seen[1] + 1)
+            return -chance / self._cost(index)
+
+        return sorted(tests, key=worth)
+
+    def suspects(self, job: Job) -> set[int]:
+        """For code that runs at import, which any test may depend on."""
+        baseline = self._baseline
+        found = {index for site in (job.site, *job.hints) for index in baseline.reaching(site)}
+        for key in _neighbourhoods(job):
+            found.update(index for index, seen in self._records[key].items() if seen[0])
+        return found
+
+    def learn(self, job: Job, passed: Iterable[int], killer: int) -> None:
+        for key in _neighbourhoods(job):
+            record = self._records[key]
+            for index in (*passed, killer):
+                seen = record.setdefault(index, [0, 0])
+                seen[0] += index == killer
+                seen[1] += 1
+
+    def _measure_cost(self, index: int) -> float:
+        tests = [self._tests[needed] for needed in self.alone(index)]
+        return _OVERHEAD + sum(test.seconds for test in tests) + tests[-1].setup_seconds
+
+
+def _neighbourhoods(job: Job) -> tuple[object, ...]:
+    """From the widest to the narrowest."""
+    mutant = job.candidate.mutant
+    return mutant.path, (mutant.path, mutant.scope), (mutant.path, job.candidate.statement)
+
+
+def _words(name: str) -> list[str]:
+    return [word.lower() for word in re.findall(r"[A-Z]*[a-z]+", name) if word != "test"]

@@ -1,0 +1,178 @@
+"""One pytest process with the harness in it, and the trials that it or its forks run."""
+
+import os
+import select
+import subprocess
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from redproof.runners.mutation import harness
+from redproof.runners.mutation.harness import wire
+from redproof.runners.mutation.worker import processes
+from redproof.runners.mutation.worker.overlay import Overlay
+
+POLL_SECONDS = 0.05
+TEARDOWN_SECONDS = 2.0
+"""What a failed test's teardown is allowed, on top of the time that the test normally takes."""
+
+_BOOT = """\
+import sys
+sys.modules["_redproof"] = type(sys)("_redproof")
+sys.modules["_redproof"].__path__ = [sys.argv[1]]
+__import__("_redproof.main").main.main(int(sys.argv[2]), int(sys.argv[3]))
+"""
+
+
+class DismissedError(Exception):
+    """The controller has gone, or wants no more."""
+
+
+@dataclass(frozen=True)
+class Limits:
+    seconds: Callable[[wire.TestKey | None], float]
+    """For one test, or for what comes before and after the tests."""
+    memory: float
+
+
+@dataclass
+class Trial:
+    events: list[wire.Event] = field(default_factory=list)
+    exit_code: int | None = None
+    running: wire.TestKey | None = None
+    """The test that began last and did not end."""
+    started: int = 0
+    failure: wire.Failed | None = None
+    refusal: str = ""
+    runaway: str = ""
+    lost: bool = False
+    """The process that served the fork died."""
+    digests: list[str] = field(default_factory=list)
+    peak_memory: int = 0
+
+    @property
+    def passed(self) -> bool:
+        return self.exit_code == 0 and not (self.failure or self.refusal or self.runaway)
+
+    def note(self, event: wire.Event) -> None:
+        self.events.append(event)
+        match event:
+            case wire.Started():
+                self.running, self.started = event.test, self.started + 1
+            case wire.Ended():
+                self.running = None
+                self.digests.append(event.digest)
+            case wire.Failed():
+                self.failure = self.failure or event
+            case wire.Refused(why) | wire.Ready(why):
+                self.refusal = why
+            case wire.Exited():
+                self.exit_code = event.code
+
+
+class PytestProcess:
+    def __init__(self, overlay: Overlay, launch: wire.Launch, log: Path, controller: int) -> None:
+        their_requests, self._requests = os.pipe()
+        self._events, their_events = os.pipe()
+        self._buffer = bytearray()
+        self._controller = controller
+        self._forks = launch.fork_at != wire.NOWHERE
+        folder = os.path.dirname(harness.__file__)
+        with log.open("wb") as output:
+            self._process = subprocess.Popen(
+                [overlay.python, "-P", "-c", _BOOT, folder, str(their_requests), str(their_events)],
+                cwd=launch.root,
+                env=overlay.environment(),
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                pass_fds=[fd for fd in (their_requests, their_events, launch.watch) if fd >= 0],
+                start_new_session=True,
+            )
+        self.pid = self._process.pid
+        os.close(their_requests)
+        os.close(their_events)
+        self._poll = select.poll()
+        self._poll.register(self._events, select.POLLIN)
+        self._poll.register(controller, select.POLLIN)
+        self._send(launch)
+
+    def wait_until_ready(self, limits: Limits) -> str:
+        """Why it cannot serve forks, if it cannot."""
+        trial = self._follow(limits, list)
+        if trial.events and isinstance(trial.events[-1], wire.Ready):
+            return trial.refusal
+        return "pytest did not get as far as that"
+
+    def run(self, request: wire.Request, limits: Limits, strays: Callable[[], list[int]]) -> Trial:
+        self._send(request)
+        return self._follow(limits, strays)
+
+    def close(self) -> None:
+        if self._process.returncode is None:
+            processes.kill(processes.tree(self.pid))
+            processes.kill_group(self.pid)
+            self._process.wait()
+        os.close(self._requests)
+        os.close(self._events)
+
+    def _send(self, message: wire.Message) -> None:
+        try:  # noqa: SIM105
+            wire.send(self._requests, message)
+        except BrokenPipeError:
+            pass  # its death is noticed when we wait for it
+
+    def _follow(self, limits: Limits, strays: Callable[[], list[int]]) -> Trial:
+        trial, meter = Trial(), processes.Meter()
+        leader, allowed = self.pid, limits.seconds(None)
+        sampled, stopped = time.monotonic(), False
+        while True:
+            for event in self._read():
+                trial.note(event)
+                match event:
+                    case wire.Ready():
+                        return trial
+                    case wire.Exited():
+                        if leader != self.pid:
+                            processes.kill_group(leader)
+                        return trial
+                    case wire.Began():
+                        leader = event.pid
+                    case wire.Started() | wire.Ended():
+                        allowed = meter.seconds + limits.seconds(trial.running)
+                    case wire.Failed() if allowed != float("inf"):
+                        grace = TEARDOWN_SECONDS + limits.seconds(trial.running) / 10
+                        allowed = min(allowed, meter.seconds + grace)
+            if self._process.poll() is not None and not self._has_events():
+                processes.kill_group(leader)
+                trial.lost = self._forks
+                trial.exit_code = None if self._forks else self._process.returncode
+                return trial
+            if (now := time.monotonic()) - sampled >= POLL_SECONDS:
+                pids = [pid for top in (leader, *strays()) for pid in processes.tree(top)]
+                # A long gap means that we were suspended, and the trial with us.
+                meter.sample(pids, min(now - sampled, 4 * POLL_SECONDS))
+                trial.peak_memory, sampled = max(trial.peak_memory, meter.memory), now
+                if stopped or meter.seconds > allowed or meter.memory > limits.memory:
+                    if not stopped and not trial.failure:
+                        trial.runaway = "memory" if meter.memory > limits.memory else "time"
+                    stopped = True
+                    processes.kill(pids)
+
+    def _has_events(self) -> bool:
+        return any(fd == self._events and mask & select.POLLIN for fd, mask in self._poll.poll(0))
+
+    def _read(self) -> list[wire.Event]:
+        for descriptor, _ in self._poll.poll(POLL_SECONDS * 1000):
+            if descriptor == self._controller:
+                raise DismissedError
+            data = os.read(self._events, 1 << 16)
+            self._buffer += data
+            if not data:
+                time.sleep(0.001)  # it has closed its end, and is about to exit
+        events = []
+        while (message := wire.decode(self._buffer)) is not None:
+            assert not isinstance(message, wire.Launch | wire.Request)
+            events.append(message)
+        return events
