@@ -82,7 +82,7 @@ class Sweep:
         if text not in self._notes:
             self._notes.append(text)
 
-    def finish(self) -> SweepReport:
+    def finish(self, *, unseen: Iterable[str] = ()) -> SweepReport:
         """Return the report if every point held, and raise `SweepError` if not."""
         __tracebackhide__ = True
         report = SweepReport(
@@ -91,6 +91,7 @@ class Sweep:
             tuple(self._failures),
             tuple(self._missed),
             tuple(self._notes),
+            tuple(unseen),
         )
         if report.exit_code is not Exit.HOLDS:
             raise SweepError(report) from self._first_error

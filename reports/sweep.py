@@ -34,18 +34,20 @@ class SweepReport:
     failures: tuple[Failure, ...] = ()
     missed: tuple[Failure, ...] = ()
     notes: tuple[str, ...] = ()
+    unseen: tuple[str, ...] = ()  # what happened out of the sweep's reach
 
     @property
     def exit_code(self) -> Exit:
         if self.failures:
             return Exit.FAILS
-        return Exit.NO_EVIDENCE if self.missed or not self.points else Exit.HOLDS
+        return Exit.NO_EVIDENCE if self.missed or self.unseen or not self.points else Exit.HOLDS
 
     def __str__(self) -> str:
         return "\n".join(
             [
                 *_listing("FAILED", self.failures),
                 *_listing("NEVER FIRED", self.missed),
+                *(f"UNSEEN {what}" for what in self.unseen),
                 *(f"note: {note}" for note in self.notes),
                 f"{self.name} sweep: {self._tally()}",
             ]
@@ -56,7 +58,8 @@ class SweepReport:
             return "no points, so it proves nothing"
         tried = f"{len(self.points)} point{'s' * (len(self.points) != 1)}"
         missed = f", {len(self.missed)} never fired" if self.missed else ""
-        return f"{tried}, {len(self.failures)} failed{missed}"
+        unseen = ", and writes that it could not see" if self.unseen else ""
+        return f"{tried}, {len(self.failures)} failed{missed}{unseen}"
 
 
 def _listing(label: str, failures: tuple[Failure, ...]) -> list[str]:

@@ -6,11 +6,13 @@ import select
 import signal
 import socket
 import sys
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 from redproof.injectors.keeper import linux
-from redproof.injectors.keeper.messages import Signal, Start, Status, Sweepout, receive, send
-from redproof.injectors.keeper.operations import Aim
+from redproof.injectors.keeper.messages import Arm, Signal, Start, Status, Sweepout, receive, send
+
+if TYPE_CHECKING:
+    from redproof.injectors.keeper.tracer import Tracer
 
 _REAP_BATCH = 256  # a busy tracee must not keep requests waiting
 
@@ -19,6 +21,7 @@ class Keeper:
     def __init__(self, channel: socket.socket) -> None:
         self._channel = channel
         self._status = self._sent = Status()
+        self._tracer: Tracer | None = None
 
     def serve(self) -> None:
         woken, wake = os.pipe()
@@ -29,6 +32,10 @@ class Keeper:
         try:
             while True:
                 busy = self._reap()
+                if self._tracer:
+                    self._status = self._status._replace(
+                        fired=self._tracer.fired, trespass=self._tracer.trespass
+                    )
                 if self._status != self._sent:
                     send(self._channel, self._status)
                     self._sent = self._status
@@ -51,15 +58,32 @@ class Keeper:
                 os.kill(self._status.pid, number)
             case Sweepout():
                 self._sweep_out()
-            case Aim():
-                pass
-        self._status = self._status._replace(answered=self._status.answered + 1)
+            case Arm(aim) if self._tracer:
+                self._tracer.arm(aim)
+        self._status = self._status._replace(
+            answered=self._status.answered + 1,
+            operations=self._tracer.operations if self._tracer else 0,
+        )
 
     def _start(self, start: Start) -> None:
+        if start.watch and not self._tracer:
+            from redproof.injectors.keeper.tracer import Tracer
+
+            self._tracer = Tracer()
+        held, release = os.pipe()
         pid = os.fork()
         if pid == 0:
-            _become(start)
+            os.close(release)
+            _become(start, held, self._tracer.filter if self._tracer and start.watch else None)
         self._status = Status(self._status.answered, pid, childless=False)
+        try:
+            if self._tracer and start.watch:
+                self._tracer.begin(start.watch, start.log, pid)
+            os.write(release, b"!")
+        except OSError as error:
+            self._status = self._status._replace(problem=f"cannot trace the program: {error}")
+        os.close(held)
+        os.close(release)
 
     def _reap(self) -> bool:
         """Deal with the children that have news, and say whether more may have."""
@@ -71,11 +95,18 @@ class Keeper:
                 return False
             if pid == 0:
                 return False
-            if pid == self._status.pid:
+            if self._tracer and os.WIFSTOPPED(status):
+                self._tracer.stopped(pid, status)
+                continue
+            if self._tracer:
+                self._tracer.gone(pid)
+            if pid == self._status.pid and self._status.returncode is None:
                 self._status = self._status._replace(returncode=os.waitstatus_to_exitcode(status))
         return True
 
     def _sweep_out(self) -> None:
+        if self._tracer:
+            self._tracer.kill_all()
         self._reap()
         while not self._status.childless:
             import psutil
@@ -86,8 +117,12 @@ class Keeper:
             self._reap()
 
 
-def _become(start: Start) -> NoReturn:
+def _become(start: Start, held: int, seccomp_filter: bytes | None) -> NoReturn:
     try:
+        signal.set_wakeup_fd(-1)
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        if not os.read(held, 1):  # until it is traced
+            os._exit(127)
         os.setsid()
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         log = os.open(start.log, os.O_WRONLY | os.O_APPEND)
@@ -96,6 +131,8 @@ def _become(start: Start) -> NoReturn:
         for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
             signal.signal(ignored_by_python, signal.SIG_DFL)
         os.chdir(start.cwd)
+        if seccomp_filter:
+            linux.install_filter(seccomp_filter)
         os.execvpe(start.command[0], start.command, start.env)
     except (OSError, ValueError) as error:
         print(f"cannot run {start.command[0]}: {error}", file=sys.stderr, flush=True)

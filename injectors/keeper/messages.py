@@ -8,10 +8,10 @@ from redproof.injectors.keeper.operations import Aim, Operation
 
 
 class Watch(NamedTuple):
-    """Trace what happens to `folder`, into files in `journal`. Refuse changes to `protected`."""
+    """Trace what happens to `folder`, into the file `journal`. Refuse changes to `protected`."""
 
     folder: str
-    journal: str
+    journal: str | None
     protected: str | None = None
     aim: Aim | None = None
 
@@ -32,7 +32,11 @@ class Sweepout(NamedTuple):
     """Kill everything that was started."""
 
 
-Request = Start | Signal | Sweepout | Aim | None
+class Arm(NamedTuple):
+    aim: Aim | None
+
+
+Request = Start | Signal | Sweepout | Arm | None
 
 
 class Status(NamedTuple):
@@ -43,6 +47,8 @@ class Status(NamedTuple):
     returncode: int | None = None
     childless: bool = True
     fired: Operation | None = None
+    trespass: Operation | None = None
+    operations: int = 0  # as of the last request
     problem: str | None = None
 
 

@@ -49,7 +49,8 @@ class Aim(NamedTuple):
     kinds: frozenset[Kind] = frozenset(Kind)
     path: str | None = None
     steady_names: frozenset[str] = frozenset()
-    lasting: bool = False
+    lasting: bool = False  # the later matches fail too
+    after: bool = False  # kill as the operation returns, not as it begins
 
     def matches(self, operation: Operation) -> bool:
         return operation.kind in self.kinds and self.path in (

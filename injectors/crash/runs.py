@@ -1,0 +1,79 @@
+"""Run a command again and again in one folder, traced or not, leaving no process behind."""
+
+import os
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from redproof.injectors.deadline import Deadline
+from redproof.injectors.keeper.client import KeeperClient
+from redproof.injectors.keeper.linux import MACHINES
+from redproof.injectors.keeper.messages import Start, Sweepout, Watch
+from redproof.injectors.keeper.operations import Operation
+from redproof.reports.exits import NoEvidenceError, UsageError
+
+IDLE_SECONDS = 5.0
+
+
+class Run(NamedTuple):
+    """`returncode` is None if it ran out of time. `lingered` if descendants had to be killed."""
+
+    returncode: int | None
+    output: bytes
+    fired: Operation | None
+    lingered: bool
+
+    @property
+    def text(self) -> str:
+        return self.output.decode(errors="replace")
+
+
+def unsupported() -> str | None:
+    """Why programs cannot be traced on this system, or None if they can."""
+    system = os.uname()
+    version = tuple(int(part) for part in system.release.split(".")[:2] if part.isdigit())
+    if sys.platform == "linux" and system.machine in MACHINES and version >= (5, 3):
+        return None
+    return (
+        "tracing a program's writes needs Linux 5.3 or later on x86_64 or aarch64, "
+        f"and this is {system.sysname} {system.release} on {system.machine}"
+    )
+
+
+class Runner:
+    def __init__(self, folder: str, log: Path, env: Mapping[str, str], timeout: float) -> None:
+        self._folder = folder
+        self._log = log
+        # Python's own cache files would be points, and would differ between runs.
+        self._env = {**os.environ, "PWD": folder, "PYTHONDONTWRITEBYTECODE": "1", **env}
+        self._timeout = timeout
+        self._keeper = KeeperClient()
+
+    def close(self) -> None:
+        self._keeper.close()
+
+    def run(
+        self, command: list[str], watch: Watch | None = None, env: Mapping[str, str] | None = None
+    ) -> Run:
+        keeper, deadline = self._keeper, Deadline(self._timeout)
+        self._log.write_bytes(b"")
+        start = Start(command, self._folder, {**self._env, **(env or {})}, str(self._log), watch)
+        if problem := keeper.ask(start).problem:
+            raise NoEvidenceError(problem)
+        in_time = keeper.wait(lambda status: status.returncode is not None, deadline.left)
+        # What it left in the background may still write: wait for as long as that goes on.
+        operations = -1
+        while watch and in_time and operations != (operations := keeper.ask().operations):
+            if keeper.wait(lambda status: status.childless, min(IDLE_SECONDS, deadline.left)):
+                break
+            in_time = deadline.left > 0 or operations == keeper.ask().operations
+        lingered = not keeper.ask().childless
+        status = keeper.ask(Sweepout())
+        if watch and status.trespass:
+            raise UsageError(
+                f"the command reached out of its copy, into {watch.protected} itself "
+                f"({status.trespass}), and was stopped: give it paths relative to that folder"
+            )
+        returncode = status.returncode if in_time else None
+        return Run(returncode, self._log.read_bytes(), status.fired, lingered)

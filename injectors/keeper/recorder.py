@@ -1,0 +1,147 @@
+"""Write down what each operation changed, by looking at the folder just after it."""
+
+import contextlib
+import os
+import pickle
+import stat
+from collections.abc import Callable
+
+from redproof.injectors.keeper.calls import MAKERS, Call, status, within
+from redproof.injectors.keeper.changes import (
+    Change,
+    Chmod,
+    Edit,
+    Entry,
+    Names,
+    Record,
+    Resize,
+    Scanner,
+    Sync,
+    Write,
+    inode,
+    read,
+)
+from redproof.injectors.keeper.maps import MappedFile
+from redproof.injectors.keeper.operations import Kind, Operation
+from redproof.injectors.keeper.syscalls import SYSCALLS, By
+
+_NAMING = MAKERS | {Kind.RENAME, Kind.EXCHANGE, Kind.LINK, Kind.REMOVE}
+_FALLOC_FL_KEEP_SIZE = 1
+
+
+class Recorder:
+    """The journal is a series of pickles: the folder's nodes, then a `Record` at a time."""
+
+    def __init__(self, folder: str, journal: str, log: str) -> None:
+        self._folder = folder
+        self._log = log
+        self._scanner = Scanner()
+        self._maps: dict[int, MappedFile] = {}
+        self._unsynced_elsewhere: set[tuple[int, int]] = set()
+        self._journal = open(journal, "wb")  # noqa: SIM115
+        self._append(self._scanner.scan(folder))
+
+    def close(self) -> None:
+        self._journal.close()
+        for mapped in self._maps.values():
+            mapped.close()
+
+    def elsewhere(self, call: Call) -> None:
+        """A file may be written outside the folder, or with no name, and be moved in later."""
+        if call.before and call.kind is Kind.SYNC:
+            self._unsynced_elsewhere.discard(inode(call.before))
+        elif call.before and call.kind is Kind.WRITE:
+            key = inode(call.before)
+            if key not in self._unsynced_elsewhere and not call.placement()[1]:
+                self._unsynced_elsewhere.add(key)
+
+    def watch_map(self, call: Call, operation: Operation) -> None:
+        node = self._scanner.known(call.before)
+        _, mode = call.tracee.position_and_flags(call.arguments[SYSCALLS[call.name].target])
+        if node is not None and node not in self._maps and mode & os.O_RDWR:
+            self._maps[node] = MappedFile(node, operation.path, call.handle)
+
+    def catch_up(self) -> None:
+        for mapped in self._maps.values():
+            if stores := mapped.stores():
+                operation = Operation(Kind.MAPPED_WRITE, mapped.path)
+                self._append(Record(operation, [*stores], os.path.getsize(self._log)))
+
+    def begin(self, call: Call, operation: Operation) -> Callable[[int], None]:
+        """Call this before an operation runs, and what it returns with the operation's result."""
+        self.catch_up()
+        printed = os.path.getsize(self._log)
+        offset, synced = call.placement() if call.kind is Kind.WRITE else (0, False)
+
+        def finish(result: int) -> None:
+            changes: list[Change] = []
+            # What cannot be read is missing from the journal, and is reported as unseen.
+            with contextlib.suppress(OSError):
+                if result >= 0:
+                    changes = self._changes(call, range(offset, offset + result), synced)
+            for change in changes:
+                if isinstance(change, Edit) and change.node in self._maps:
+                    self._maps[change.node].edited(change)
+            self._append(Record(operation, changes, printed, failed=result < 0))
+
+        return finish
+
+    def _changes(self, call: Call, written: range, synced: bool) -> list[Change]:
+        if call.kind in _NAMING:
+            return self._naming(call)
+        if SYSCALLS[call.name].by is By.EVERYTHING:
+            self._unsynced_elsewhere.clear()
+            return [Sync(None)]
+        node = self._scanner.known(call.before)
+        if node is None or call.before is None:
+            return []
+        if call.name == "msync":
+            start = call.tracee.mapped(call.arguments[0])[1]
+            return [Sync(node, range(start, start + call.arguments[1]))]
+        if call.kind is Kind.SYNC:
+            return [Sync(node)]
+        if call.kind is Kind.WRITE and written:
+            data = read(call.handle, written.start, len(written))
+            write = Write(node, written.start, data, written.stop > call.before.st_size)
+            return [write, Sync(node, written)] if synced else [write]
+        after = os.stat(call.handle, follow_symlinks=not stat.S_ISLNK(call.before.st_mode))
+        changes: list[Change] = []
+        if after.st_mode != call.before.st_mode:
+            changes.append(Chmod(node, after.st_mode))
+        # Even to the same size: after a power loss, the size before it may be another.
+        if call.kind is Kind.TRUNCATE or after.st_size != call.before.st_size:
+            changes.append(Resize(node, after.st_size))
+        if call.kind is Kind.ALLOCATE and call.flags & ~_FALLOC_FL_KEEP_SIZE:
+            changes.append(Write(node, 0, read(call.handle)))
+        return changes
+
+    def _naming(self, call: Call) -> list[Change]:
+        paths = [call.path] if call.destination is None else [call.path, call.destination]
+        inside = [path for path in paths if within(self._folder, path) not in (None, ".")]
+        arrives = call.kind in MAKERS or len(inside) < len(paths) or call.before is None
+        changes: list[Change] = []
+        entries = []
+        for path in inside:
+            directory = self._scanner.known(status(os.path.dirname(path)))
+            if directory is None or (call.kind is Kind.LINK and path == call.path):
+                continue
+            now = status(path)
+            if now and (arrives or self._scanner.known(now) is None):
+                changes += self._arrival(path, made=call.kind in MAKERS)
+            entries.append(Entry(directory, os.path.basename(path), self._scanner.known(now)))
+        return changes + [Names(tuple(entries))] * bool(entries)
+
+    def _arrival(self, path: str, *, made: bool) -> list[Change]:
+        nodes = self._scanner.scan(path)
+        unsynced = {self._scanner.known_inode(key) for key in self._unsynced_elsewhere}
+        changes: list[Change] = []
+        for node in nodes:
+            if node.id in unsynced and node.data and not made:
+                changes += [node._replace(data=b""), Write(node.id, 0, node.data, extends=True)]
+            else:
+                changes.append(node)
+        return changes
+
+    def _append(self, item: object) -> None:
+        pickle.dump(item, self._journal)
+        self._journal.flush()

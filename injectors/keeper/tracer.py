@@ -1,0 +1,166 @@
+"""Stop a program at each operation on a folder, to record it, fail it, or kill the program there.
+
+Every thread of every descendant is traced. Only one operation on the folder runs at a time, so
+they have one order, one count, and a well-defined state between any two.
+"""
+
+import contextlib
+import os
+import signal
+from collections import deque
+from collections.abc import Callable
+
+from redproof.injectors.keeper import calls, linux, syscalls
+from redproof.injectors.keeper.messages import Watch
+from redproof.injectors.keeper.operations import Aim, Kind, Operation
+from redproof.injectors.keeper.recorder import Recorder
+from redproof.injectors.keeper.tracee import Tracee
+
+_RETURNING = signal.SIGTRAP | 0x80
+
+
+class Tracer:
+    def __init__(self) -> None:
+        self._machine = linux.MACHINES[os.uname().machine]
+        self._names = syscalls.names_by_number(self._machine)
+        self.filter = syscalls.seccomp_filter(self._machine)
+        self._threads: set[int] = set()
+        self._returning: dict[int, list[Callable[[int], None]]] = {}
+        self._turn: int | None = None
+        self._queue: deque[int] = deque()
+        self._recorder: Recorder | None = None
+
+    def begin(self, watch: Watch, log: str, pid: int) -> None:
+        self._watch = watch
+        self._killing = False
+        self.operations = 0
+        self.trespass: Operation | None = None
+        self.arm(watch.aim)
+        if self._recorder:
+            self._recorder.close()
+            self._recorder = None
+        if watch.journal:
+            self._recorder = Recorder(watch.folder, watch.journal, log)
+        linux.seize(pid)
+        self._threads.add(pid)
+
+    def arm(self, aim: Aim | None) -> None:
+        self._aim = aim
+        self._matches = 0
+        self.fired: Operation | None = None
+
+    def stopped(self, tid: int, status: int) -> None:
+        self._threads.add(tid)
+        event, number = status >> 16, os.WSTOPSIG(status)
+        with contextlib.suppress(ProcessLookupError):  # it was killed meanwhile
+            if self._killing:
+                os.kill(tid, signal.SIGKILL)
+            elif event == linux.EVENT_SECCOMP:
+                self._enter(tid)
+            elif number == _RETURNING:
+                self._return(tid)
+            elif event == linux.EVENT_STOP and number != signal.SIGTRAP:
+                linux.resume(tid, linux.LISTEN)  # job control has stopped it
+            elif event == linux.EVENT_EXEC:
+                self._forget(linux.former_id(tid))
+                self._forget(tid)
+                self._threads.add(tid)
+                linux.resume(tid)
+            else:
+                linux.resume(tid, signal=0 if event else number)
+        self._admit()
+
+    def gone(self, tid: int) -> None:
+        self._forget(tid)
+        if self._recorder and not self._returning:
+            self._recorder.catch_up()
+        self._admit()
+
+    def kill_all(self) -> None:
+        # No stopped thread is resumed from now on, so none can act on the death of another.
+        self._killing = True
+        for tid in self._threads:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(tid, signal.SIGKILL)
+
+    def _forget(self, tid: int) -> None:
+        self._threads.discard(tid)
+        self._returning.pop(tid, None)
+        self._queue = deque(waiting for waiting in self._queue if waiting != tid)
+        if self._turn == tid:
+            self._turn = None
+
+    def _admit(self) -> None:
+        while self._queue and self._turn is None and not self._killing:
+            with contextlib.suppress(ProcessLookupError):
+                self._enter(self._queue.popleft())
+
+    def _enter(self, tid: int) -> None:
+        number, *arguments = linux.syscall(tid)
+        try:
+            call = calls.decode(Tracee(tid), self._names[number], tuple(arguments))
+            if call and not self._inspect(tid, call):
+                return
+        except OSError:  # a bad descriptor or address, which the kernel will refuse too
+            pass
+        linux.resume(tid, linux.UNTIL_RETURN if tid in self._returning else linux.CONTINUE)
+
+    def _inspect(self, tid: int, call: calls.Call) -> bool:
+        """Say whether the thread may go on."""
+        if self._watch.protected and call.kind not in (Kind.SYNC, Kind.MAPPED_WRITE):
+            self.trespass = call.operation(self._watch.protected)
+            if self.trespass:
+                self.kill_all()
+                return False
+        operation = call.operation(self._watch.folder)
+        if operation is None:
+            if self._recorder:
+                self._recorder.elsewhere(call)
+        elif self._turn is not None:
+            self._queue.append(tid)  # it is decoded again in its turn: the folder may change
+            return False
+        elif call.kind is not Kind.MAPPED_WRITE:
+            return self._operate(tid, call, operation)
+        elif self._recorder:
+            self._recorder.watch_map(call, operation)
+        return True
+
+    def _operate(self, tid: int, call: calls.Call, operation: Operation) -> bool:
+        self.operations += 1
+        on_return = [self._recorder.begin(call, operation)] if self._recorder else []
+        if aim := self._due(operation):
+            if aim.error is not None:
+                linux.refuse(tid, self._machine, aim.error)
+                self.fired = self.fired or operation
+                for finish in on_return:
+                    finish(-aim.error)
+                return True
+            if not aim.after:
+                self._kill_at(operation)
+                return False
+            on_return.append(lambda _: self._kill_at(operation))
+        self._returning[tid] = on_return
+        if call.name != "splice":  # it may wait on a pipe whose writer is waiting for a turn
+            self._turn = tid
+        return True
+
+    def _due(self, operation: Operation) -> Aim | None:
+        aim = self._aim
+        if aim is None or not aim.matches(operation):
+            return None
+        self._matches += 1
+        due = self._matches == aim.nth or (aim.lasting and self._matches > aim.nth)
+        return aim if due else None
+
+    def _kill_at(self, operation: Operation) -> None:
+        self.kill_all()
+        self.fired = operation
+
+    def _return(self, tid: int) -> None:
+        result = linux.syscall(tid)[0]
+        for finish in self._returning.pop(tid):
+            finish(result)
+        if self._turn == tid:
+            self._turn = None
+        if not self._killing:
+            linux.resume(tid)
