@@ -1,0 +1,134 @@
+"""Nothing here leaves loopback. A stranger is a listener of ours, seen from a child pytest."""
+
+import asyncio
+import socket
+import sys
+import tempfile
+
+import pytest
+
+from redproof.fixtures.frozen import BlockedConnectionError, ConnectionGuard
+from redproof.injectors.process import Process, free_port
+
+
+@pytest.fixture
+def listener():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        yield server
+
+
+@pytest.fixture
+def unix_listener():
+    with tempfile.TemporaryDirectory() as short, socket.socket(socket.AF_UNIX) as server:
+        server.bind(f"{short}/s")
+        server.listen()
+        yield server
+
+
+def test_servers_of_this_process_can_be_reached(listener, unix_listener, connection_guard):
+    port = listener.getsockname()[1]
+    socket.create_connection(("localhost", port)).close()
+
+    async def connect():
+        _, writer = await asyncio.open_connection("127.0.0.1", port)
+        writer.close()
+
+    asyncio.run(connect())
+    with socket.socket(socket.AF_UNIX) as client:
+        client.connect(unix_listener.getsockname())
+        assert client.sendmsg([b"x"]) == 1
+    assert connection_guard.blocked == []
+
+
+def test_a_childs_server_can_be_reached_and_seen_to_refuse(tmp_path):
+    port = free_port()
+    command = [sys.executable, "-m", "http.server", "-b", "127.0.0.1", port]
+    with Process(command, cwd=tmp_path, ready=port) as server, ConnectionGuard() as guard:
+        socket.create_connection(("127.0.0.1", port)).close()
+        server.kill()
+        with pytest.raises(ConnectionRefusedError):
+            socket.create_connection(("127.0.0.1", port))
+        assert guard.blocked == []
+
+
+def test_a_stranger_fails_the_test_and_gets_nothing(listener, unix_listener, run_pytest):
+    address = listener.getsockname()
+    output = run_pytest(
+        f"""
+        import asyncio, contextlib, socket, pytest
+
+        def connect(): socket.create_connection({address}).close()
+        def connect_ex(): socket.socket().connect_ex({address})
+        def sendto(): socket.socket().sendto(b"x", 0, {address})
+        def sendmsg(): socket.socket().sendmsg([b"x"], [], 0, {address})
+        def in_asyncio(): asyncio.run(asyncio.open_connection(*{address}))
+        def unix(): socket.socket(socket.AF_UNIX).connect({unix_listener.getsockname()!r})
+
+        @pytest.mark.parametrize("way", [connect, connect_ex, sendto, sendmsg, in_asyncio, unix])
+        def test_hidden(connection_guard, way):
+            with contextlib.suppress(Exception):
+                way()
+
+        def test_not_hidden(connection_guard):
+            connect()
+        """
+    )
+    assert output.splitlines()[-1].startswith("7 failed"), output
+    assert "error" not in output.splitlines()[-1]
+    assert f"tried to reach 127.0.0.1:{address[1]}, which it did not start" in output
+    for server in (listener, unix_listener):
+        server.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            server.accept()
+
+
+def test_a_stranger_can_be_allowed_and_other_tests_are_not_guarded(listener, run_pytest):
+    port = listener.getsockname()[1]
+    output = run_pytest(f"""
+        import socket
+
+        def test_allowed(connection_guard):
+            connection_guard.allow("LocalHost", {port})
+            socket.create_connection(("localhost", {port})).close()
+
+        def test_unguarded():
+            socket.create_connection(("127.0.0.1", {port})).close()
+    """)
+    assert "2 passed" in output, output
+
+
+@pytest.mark.parametrize(
+    ("resolver", "answer"),
+    [
+        ("getaddrinfo", [(2, 1, 6, "", ("127.0.0.1", 0))]),
+        ("gethostbyname", "127.0.0.1"),
+        ("gethostbyname_ex", ("fake.invalid", [], ["127.0.0.1"])),
+    ],
+)
+def test_a_name_is_looked_up_only_once_it_is_allowed(resolver, answer, monkeypatch):
+    asked = []
+    monkeypatch.setattr(socket, resolver, lambda host: asked.append(host) or answer)
+    with ConnectionGuard() as guard:
+        with pytest.raises(BlockedConnectionError):
+            getattr(socket, resolver)("fake.invalid")
+        with pytest.raises(AssertionError, match=r"tried to reach fake\.invalid"):
+            guard.verify()
+        assert asked == []
+        guard.allow("fake.invalid")
+        assert getattr(socket, resolver)("fake.invalid") == answer
+
+
+def test_an_own_port_on_another_host_is_blocked(listener, monkeypatch):
+    connected = []
+    monkeypatch.setattr(socket.socket, "connect", lambda _, address: connected.append(address))
+    port = listener.getsockname()[1]
+
+    def hide_the_error():
+        with ConnectionGuard(), socket.socket() as client:
+            client.connect(("::ffff:127.0.0.1", port))
+            with pytest.raises(BlockedConnectionError):
+                client.connect(("fake.invalid", port))
+
+    with pytest.raises(AssertionError, match=f"fake.invalid:{port}"):
+        hide_the_error()
+    assert connected == [("::ffff:127.0.0.1", port)]
