@@ -2,7 +2,7 @@
 
 import pytest
 
-from redproof.fixtures.runtime.citations import bad_citations
+from redproof.fixtures.adapters.target import BadCitations
 
 KNOWN = frozenset({"a", "doc-7"})
 
@@ -12,15 +12,15 @@ KNOWN = frozenset({"a", "doc-7"})
     ["It rains [E:a].", "[E:a][E:doc-7]", "No marker, only [brackets], [e:x] and E:x."],
     ids=["one", "adjacent", "none"],
 )
-def test_known_evidence_passes(text: str) -> None:
+def test_known_evidence_passes(bad_citations: BadCitations, text: str) -> None:
     assert bad_citations(text, KNOWN) == []
 
 
-def test_an_unknown_lower_case_id_fails() -> None:
+def test_an_unknown_lower_case_id_fails(bad_citations: BadCitations) -> None:
     assert bad_citations("It rains [E:b].", KNOWN) == ["[E:b]"]
 
 
-def test_an_unknown_upper_case_id_fails() -> None:
+def test_an_unknown_upper_case_id_fails(bad_citations: BadCitations) -> None:
     assert bad_citations("It rains [E:UNKNOWN].", KNOWN) == ["[E:UNKNOWN]"]
 
 
@@ -29,13 +29,13 @@ def test_an_unknown_upper_case_id_fails() -> None:
     ["It rains [E:a", "It rains [E:a and pours].", "It rains [E:a[E:a]."],
     ids=["at-the-end", "before-prose", "before-a-marker"],
 )
-def test_an_unclosed_marker_fails(text: str) -> None:
+def test_an_unclosed_marker_fails(bad_citations: BadCitations, text: str) -> None:
     assert bad_citations(text, KNOWN) == ["[E:a"]
 
 
-def test_an_empty_marker_fails() -> None:
+def test_an_empty_marker_fails(bad_citations: BadCitations) -> None:
     assert bad_citations("It rains [E:].", KNOWN) == ["[E:]"]
 
 
-def test_a_good_marker_hides_no_bad_one() -> None:
+def test_a_good_marker_hides_no_bad_one(bad_citations: BadCitations) -> None:
     assert bad_citations("[E:x] [E:a] [E:y]]", KNOWN) == ["[E:x]", "[E:y]"]

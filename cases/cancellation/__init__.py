@@ -1,0 +1,1 @@
+"""Promises about stopping a task."""

@@ -1,0 +1,111 @@
+"""Give each case its target, and each outcome its verdict."""
+
+from collections.abc import Generator, Iterator
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import pytest
+
+from redproof.fixtures.adapters import Target
+from redproof.fixtures.adapters.load import load_target
+from redproof.fixtures.provider import ScriptError
+from redproof.fixtures.trial import Model, Trial, UnsupportedError
+from redproof.fixtures.trial.judge import NothingProvedError, judge
+from redproof.reports.cases.results import Verdict
+from redproof.reports.cases.words import explain
+from redproof.reports.exits import UsageError
+
+TARGET = pytest.StashKey[Target]()
+TRIAL = pytest.StashKey[Trial]()
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("redproof")
+    group.addoption("--redproof-target", default="reference", help="what the cases run against")
+    group.addoption("--redproof-logs", type=Path, help="where to keep the logs of failed cases")
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "needs(*can): what the target must claim for this case")
+
+
+def pytest_collection_modifyitems(config: pytest.Config) -> None:
+    try:
+        config.stash[TARGET] = load_target(config.getoption("redproof_target"))
+    except UsageError as error:
+        raise pytest.UsageError(str(error)) from None
+
+
+@pytest.fixture(autouse=True)
+def target(request: pytest.FixtureRequest) -> Target:
+    target = request.config.stash[TARGET]
+    needed = [can for mark in request.node.iter_markers("needs") for can in mark.args]
+    if missing := [can for can in needed if can not in target.can]:
+        pytest.skip(f"needs {', '.join(missing)}")
+    return target
+
+
+@pytest.fixture
+def trial(target: Target, tmp_path: Path, request: pytest.FixtureRequest) -> Iterator[Trial]:
+    """The running target. After the case, an ordinary task must still succeed on it."""
+    if target.adapter is None:
+        pytest.skip("needs an adapter")
+    trial = request.node.stash[TRIAL] = Trial(target, tmp_path)
+    with trial:
+        yield trial
+
+
+@pytest.fixture
+def model(trial: Trial) -> Model:
+    return trial.model
+
+
+def _function(name: str) -> Any:
+    @pytest.fixture(name=name)
+    def fixture(target: Target) -> object:
+        return getattr(target.functions, name) or pytest.skip(f"needs the function {name}")
+
+    return fixture
+
+
+parse_stream = _function("parse_stream")
+parse_text_calls = _function("parse_text_calls")
+read_page = _function("read_page")
+bad_citations = _function("bad_citations")
+is_busy = _function("is_busy")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
+    __tracebackhide__ = True
+    try:
+        yield
+    except UnsupportedError as error:
+        pytest.skip(f"needs {error}")
+    if trial := item.stash.get(TRIAL, None):
+        trial.ordinary()
+        try:
+            trial.provider.verify()
+        except ScriptError as error:
+            raise NothingProvedError(str(error)) from None
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(
+    item: pytest.Item, call: pytest.CallInfo[None]
+) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    report = yield
+    target = item.config.stash[TARGET]
+    if isinstance(item, pytest.Function) and (call.when == "call" or call.excinfo):
+        name, logs = map(item.config.getoption, ("redproof_target", "redproof_logs"))
+        case = judge(item, call, target, item.stash.get(TRIAL, None), name, logs)
+        # As text, so that it crosses from an xdist worker.
+        vars(report)["redproof_case"] = msgspec.json.encode(case).decode()
+        if case.verdict in (Verdict.KNOWN_FAULT, Verdict.BY_DESIGN):
+            report.outcome, report.wasxfail = "skipped", case.note
+        elif case.verdict is Verdict.NOW_KEPT:
+            report.outcome, report.longrepr = "failed", explain(case)
+        elif case.finding:
+            report.sections.append(("finding", explain(case)))
+    return report

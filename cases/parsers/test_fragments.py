@@ -1,0 +1,84 @@
+"""Tool-call fragments go to the right call."""
+
+import json
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from redproof.cases import examples
+from redproof.cases.marks import each, needs
+from redproof.fixtures.adapters import Can, State
+from redproof.fixtures.adapters.target import ParseStream
+from redproof.fixtures.strategies import tool_call_fragments
+from redproof.fixtures.trial import Model, Trial
+from redproof.injectors import wire
+
+CALLS = [("write", {"path": "a", "content": "甲"}), ("write", {"path": "b"}), ("list", {})]
+
+
+def event(delta: object, finish: str | None = None) -> bytes:
+    choice = {"index": 0, "delta": delta, "finish_reason": finish}
+    return f"data: {json.dumps({'choices': [choice]})}\n\n".encode()
+
+
+@examples.of_a_function
+@given(data=st.data())
+def test_any_interleaving_gives_the_same_calls(
+    parse_stream: ParseStream, data: st.DataObject
+) -> None:
+    fragments = data.draw(tool_call_fragments(CALLS))
+    chunks = [event({"tool_calls": [fragment.delta()]}) for fragment in fragments]
+    _, calls = parse_stream([*chunks, event({}, "tool_calls"), b"data: [DONE]\n\n"])
+    assert list(calls) == CALLS
+
+
+@needs(Can.STREAM, Can.CHAT_COMPLETIONS)
+@each(
+    "faults",
+    id_on_the_first_only=[],
+    id_on_every_fragment=[wire.IdOnEveryFragment()],
+    interleaved=[wire.Interleave()],
+    no_index=[wire.NoIndex()],
+    one_index_for_both=[wire.SameIndex()],
+)
+def test_two_calls_each_get_their_own_arguments(
+    trial: Trial, model: Model, faults: list[wire.Fault]
+) -> None:
+    model.calls(model.write("a.txt", "first"), model.write("b.txt", "second"), faults=faults)
+    trial.run()
+    assert (trial.file("a.txt"), trial.file("b.txt")) == ("first", "second")
+
+
+def test_a_call_sent_twice_under_one_id_does_not_run_twice(trial: Trial, model: Model) -> None:
+    model.calls(model.shell(trial.effect("paid")), faults=[wire.RepeatedId()])
+    trial.wait(trial.submit())
+    assert trial.effects() in ([], ["paid"]), f"the effects were {trial.effects()}"
+
+
+def test_the_same_call_under_two_ids_runs_twice(trial: Trial, model: Model) -> None:
+    model.calls(*[model.shell(trial.effect("paid"))] * 2)
+    trial.run()
+    assert trial.effects() == ["paid", "paid"]
+
+
+def test_of_two_calls_with_one_id_neither_is_dropped_in_silence(trial: Trial, model: Model) -> None:
+    model.calls(model.write("a.txt", "1"), model.write("b.txt", "2"), faults=[wire.RepeatedId()])
+    if trial.wait(trial.submit()).state is State.DONE:
+        assert (trial.file("a.txt"), trial.file("b.txt")) == ("1", "2")
+
+
+@needs(Can.SESSIONS)
+def test_each_result_goes_back_with_its_own_call(trial: Trial, model: Model) -> None:
+    (trial.workspace / "a.txt").write_text("alpha")
+    (trial.workspace / "b.txt").write_text("bravo")
+    model.calls(model.read("a.txt"), model.read("b.txt"), text="Reading both.")
+    trial.run()
+    request = model.requests[1]
+    first, second = (call for message in request.messages for call in message.calls)
+    assert (first.name, json.loads(first.raw)) == (
+        model.read("a.txt").name,
+        model.read("a.txt").arguments,
+    )
+    assert "alpha" in request.results[str(first.id)]
+    assert "bravo" in request.results[str(second.id)]
+    assert ("assistant", "Reading both.") in [(each.role, each.text) for each in request.messages]

@@ -1,0 +1,1 @@
+"""Promises about how a task is accepted, and how it ends."""

@@ -1,0 +1,1 @@
+"""The results of `redproof cases`, and their console, JSON and JUnit forms."""

@@ -1,0 +1,1 @@
+"""Run the cases on a target, and gather their verdicts."""

@@ -1,0 +1,85 @@
+"""Run the shipped cases on one target, in a pytest process of their own."""
+
+import importlib.util
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+
+from redproof.fixtures.adapters import Target
+from redproof.reports.cases.results import Case, TargetResult
+from redproof.reports.exits import UsageError
+from redproof.runners.cases.preflight import check_wiring
+
+AREAS = ("parsers", "tasks", "flows", "cancellation", "recovery", "collaboration")
+PASSED, FAILED, USAGE, NONE_SELECTED = 0, 1, 4, 5  # pytest's exit codes
+
+
+def cases_folder() -> Path:
+    spec = importlib.util.find_spec("redproof.cases")
+    assert spec is not None
+    assert spec.origin is not None
+    return Path(spec.origin).resolve().parent
+
+
+def run_cases(
+    target: Target, name: str, out: Path, jobs: int, arguments: Sequence[str]
+) -> TargetResult:
+    """`name` is what the user called the target. The logs of failed cases go under `out`."""
+    logs = out / "cases" / re.sub(r"\W+", "-", target.name)
+    shutil.rmtree(logs, ignore_errors=True)
+    check_wiring(target, logs / "ordinary")
+    shutil.rmtree(logs, ignore_errors=True)
+    cases = cases_folder()
+    with tempfile.TemporaryDirectory(prefix="redproof-") as scratch:
+        verdicts, settings = Path(scratch, "verdicts"), Path(scratch, "pytest.ini")
+        verdicts.touch()
+        settings.touch()
+        # The settings and the plugins of the user's own project must not change a verdict.
+        env = os.environ | {
+            "PYTEST_ADDOPTS": "",
+            "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
+            "HYPOTHESIS_STORAGE_DIRECTORY": str(out / "hypothesis"),
+        }
+        command = [
+            *(sys.executable, "-P", "-m", "pytest", str(cases), "--import-mode=importlib"),
+            *("-c", str(settings), f"--rootdir={cases.parent}", f"--confcutdir={cases}"),
+            *("-p", "xdist.plugin", "-p", "no:cacheprovider"),
+            *("-p", "redproof.runners.cases.collector", f"--redproof-verdicts={verdicts}"),
+            *(f"--redproof-target={name}", f"--redproof-logs={logs}", f"--basetemp={scratch}/t"),
+            *(f"-n{jobs if jobs > 1 else 0}", "--dist=worksteal", "-qq", "--no-summary"),
+            *arguments,
+        ]
+        code = _call(command, env)
+        if code == USAGE:
+            raise UsageError("pytest refused the arguments after `--`.")
+        found = msgspec.json.Decoder(Case).decode_lines(verdicts.read_bytes())
+        lost = verdicts.with_suffix(".lost")
+        incomplete = lost.read_text("utf-8") if lost.exists() else "pytest did not finish"
+    if code not in (PASSED, FAILED, NONE_SELECTED):
+        incomplete = incomplete or f"pytest stopped early, with the exit code {code}"
+    # A failed teardown comes after its case's first verdict, and replaces it.
+    last = {case.id: case for case in found}
+    return TargetResult(
+        target.name, target.version, sorted(last.values(), key=_place), incomplete or None
+    )
+
+
+def _call(command: list[str], env: dict[str, str]) -> int:
+    sys.stdout.flush()
+    with subprocess.Popen(command, env=env) as pytest:
+        try:
+            return pytest.wait()
+        except KeyboardInterrupt:
+            pytest.wait()  # it got the Ctrl-C too, and is ending its targets
+            raise
+
+
+def _place(case: Case) -> tuple[int, str, str]:
+    return AREAS.index(case.area) if case.area in AREAS else len(AREAS), case.promise, case.id
