@@ -13,6 +13,7 @@ from redproof.injectors.keeper.tracee import Tracee
 _AT_SYMLINK_NOFOLLOW, _AT_SYMLINK_FOLLOW, _RENAME_EXCHANGE = 0x100, 0x400, 2
 _RWF_DSYNC, _RWF_SYNC, _RWF_APPEND = 0x2, 0x4, 0x10
 _CURRENT_POSITION = 2**64 - 1
+WHOLE_SYNCS = ("sync", "syncfs")
 MAKERS = frozenset({Kind.CREATE, Kind.MKDIR, Kind.SYMLINK})
 
 
@@ -31,7 +32,9 @@ class Call(NamedTuple):
 
     def operation(self, folder: str) -> Operation | None:
         """The call as it bears on a folder, or None if it does not."""
-        if SYSCALLS[self.name].by is By.EVERYTHING:
+        if self.name == "syncfs" and self.before and self.before.st_dev != os.stat(folder).st_dev:
+            return None
+        if self.name in WHOLE_SYNCS:
             return Operation(Kind.SYNC, ".")
         path = within(folder, self.path)
         if self.destination is None:

@@ -6,7 +6,7 @@ import pickle
 import stat
 from collections.abc import Callable
 
-from redproof.injectors.keeper.calls import MAKERS, Call, status, within
+from redproof.injectors.keeper.calls import MAKERS, WHOLE_SYNCS, Call, status, within
 from redproof.injectors.keeper.changes import (
     Change,
     Chmod,
@@ -23,7 +23,7 @@ from redproof.injectors.keeper.changes import (
 )
 from redproof.injectors.keeper.maps import MappedFile
 from redproof.injectors.keeper.operations import Kind, Operation
-from redproof.injectors.keeper.syscalls import SYSCALLS, By
+from redproof.injectors.keeper.syscalls import SYSCALLS
 
 _NAMING = MAKERS | {Kind.RENAME, Kind.EXCHANGE, Kind.LINK, Kind.REMOVE}
 _FALLOC_FL_KEEP_SIZE = 1
@@ -89,7 +89,7 @@ class Recorder:
     def _changes(self, call: Call, written: range, synced: bool) -> list[Change]:
         if call.kind in _NAMING:
             return self._naming(call)
-        if SYSCALLS[call.name].by is By.EVERYTHING:
+        if call.name in WHOLE_SYNCS:
             self._unsynced_elsewhere.clear()
             return [Sync(None)]
         node = self._scanner.known(call.before)

@@ -60,7 +60,7 @@ SYSCALLS = {
     "fdatasync": Syscall((75, 83), Kind.SYNC, _FD),
     "msync": Syscall((26, 227), Kind.SYNC, By.ADDRESS, flags=2),
     "sync": Syscall((162, 81), Kind.SYNC, By.EVERYTHING),
-    "syncfs": Syscall((306, 267), Kind.SYNC, By.EVERYTHING),
+    "syncfs": Syscall((306, 267), Kind.SYNC, _FD),
     "rename": Syscall((82, None), Kind.RENAME, _PATH, destination=1),
     "renameat": Syscall((264, 38), Kind.RENAME, _AT, destination=2),
     "renameat2": Syscall((316, 276), Kind.RENAME, _AT, destination=2, flags=4),
