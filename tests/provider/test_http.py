@@ -59,6 +59,14 @@ def test_expect_continue(provider):
         assert sock.recv(999).endswith(b"ok")
 
 
+def test_a_large_request_in_many_reads(provider, send):
+    provider.raw(times=2)
+    big = "x" * 300_000
+    send(provider.url, path="/", body=big, headers={"a": big[:9000]}).read()
+    send(provider.url, path="/", body=iter([big.encode()] * 2)).read()
+    assert [request.text for request in provider.requests] == [big, big * 2]
+
+
 def test_an_old_client_gets_no_chunks(provider):
     provider.raw(["a", "b"])
     assert talk(provider, b"GET / HTTP/1.0\r\n\r\n").endswith(b"connection: close\r\n\r\nab")

@@ -79,6 +79,35 @@ def test_late(late):
     assert "step 1: reply 'shown beside the failure' -> used 0 of 1 times" in output
 
 
+def test_time_that_the_clock_skipped_counts_as_waited(run):
+    output = run(
+        """
+import time
+
+@pytest.mark.parametrize("seconds", [500, 400])
+def test_it(provider, clock, seconds):
+    clock.skip_sleeps()
+    provider.fail(429, retry_after=500)
+    provider.reply("a")
+    ask()
+    time.sleep(seconds)
+    ask()
+    provider.assert_retry_after_honoured()
+
+class TestOwn:
+    @pytest.fixture
+    def clock(self, provider):
+        return "a project's own"
+
+    def test_it(self, provider, clock):
+        provider.reply("a")
+        ask()
+"""
+    )
+    assert "1 failed, 2 passed" in output
+    assert "was told to wait 500 s, and retried in 40" in output
+
+
 def test_record_and_freeze_once_then_replay(run, provider, tmp_path):
     provider.reply("live")
     (tmp_path / "prompt.txt").write_text("hi")
