@@ -1,0 +1,119 @@
+"""The mutants that call for action, in the same order and words for every file form."""
+
+import os
+import re
+from enum import Enum, IntEnum
+from typing import NamedTuple
+
+from redproof.reports.mutation import gate
+from redproof.reports.mutation.console import diff_lines
+from redproof.reports.mutation.model import NAMED, Result, Run, Verdict
+
+MAX_CODE = 80
+MAX_REASON = 500
+_LINE_BREAK = re.compile(r"\r?\n\s*")
+# Controls but for tab and newline, and whatever else XML or UTF-8 cannot carry.
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
+
+
+class Level(IntEnum):
+    ERROR = 0
+    """It fails the gate."""
+    WARNING = 1
+    """A survivor, which only lowers the score."""
+    NOTE = 2
+    """The baseline lists it."""
+
+
+class Kind(Enum):
+    """The most urgent first. The values are SARIF rule ids, which must never change."""
+
+    NAMED_MISSED = "named-mutant-not-caught"
+    NO_VERDICT = "no-verdict"
+    NEVER_COVERED = "never-covered"
+    SURVIVED = "survived"
+    OUTDATED = "baseline-outdated"
+
+
+TITLES = {
+    Kind.NAMED_MISSED: "Named mutant not caught",
+    Kind.NO_VERDICT: "Without a verdict",
+    Kind.NEVER_COVERED: "Never covered",
+    Kind.SURVIVED: "Survived",
+    Kind.OUTDATED: "Better than the baseline",
+}
+ADVICE = {
+    Kind.NAMED_MISSED: "Make its named tests fail with this change.",
+    Kind.NO_VERDICT: "Remove the cause, such as a flaky test, and run it again.",
+    Kind.NEVER_COVERED: "Add a test that executes this code, or waive it with a reason.",
+    Kind.SURVIVED: "Add an assertion that fails with this change, or waive it with a reason.",
+    Kind.OUTDATED: "Shrink the baseline with --update-baseline.",
+}
+_KINDS = {
+    Verdict.ERROR: Kind.NO_VERDICT,
+    Verdict.NO_COVERAGE: Kind.NEVER_COVERED,
+    Verdict.SURVIVED: Kind.SURVIVED,
+}
+
+
+class Finding(NamedTuple):
+    level: Level
+    kind: Kind
+    result: Result
+
+    @property
+    def title(self) -> str:
+        return TITLES[self.kind] + (", in the baseline" if self.level is Level.NOTE else "")
+
+
+def findings(run: Run) -> list[Finding]:
+    """What fails the gate first, so that a form with a limit on its size drops the rest."""
+    better = {result.mutant.id for result in gate.improved(run)}
+    found = []
+    for result in run.results:
+        kind = _KINDS.get(result.verdict)
+        if kind and gate.fails_the_gate(run, result):
+            named = result.mutant.operator == NAMED
+            found.append(Finding(Level.ERROR, Kind.NAMED_MISSED if named else kind, result))
+        elif result.mutant.id in better:
+            found.append(Finding(Level.ERROR, Kind.OUTDATED, result))
+        elif kind:
+            level = Level.NOTE if gate.is_known(run, result) else Level.WARNING
+            found.append(Finding(level, kind, result))
+    order = list(Kind)
+    return sorted(found, key=lambda finding: (finding.level, order.index(finding.kind)))
+
+
+def outcome(run: Run, judgement: gate.Judgement) -> str:
+    whose = f"The gate of shard {run.shard.number}/{run.shard.count}" if run.shard else "The gate"
+    return f"{whose} {'fails' if judgement.causes else 'holds'}"
+
+
+def headline(run: Run, finding: Finding) -> str:
+    """The finding and its change on one line."""
+    mutant = finding.result.mutant
+    original = run.sources[mutant.path].text[mutant.start : mutant.end]
+    old, new = _LINE_BREAK.sub(" ", original), _LINE_BREAK.sub(" ", mutant.replacement)
+    # In long code, begin where the change can be seen.
+    if len(old) > MAX_CODE and (same := len(os.path.commonprefix([old, new]))) > MAX_CODE // 2:
+        old, new = ("..." + code[same - MAX_CODE // 4 :] for code in (old, new))
+    change = f"replaced with `{clipped(new, MAX_CODE)}`" if new else "removed"
+    return f"{finding.title}: `{clipped(old, MAX_CODE)}` {change}."
+
+
+def details(run: Run, result: Result) -> list[str]:
+    """The lines of its diff, then its reason if it has one."""
+    lines = [line.text.lstrip() for line in diff_lines(run, result)]
+    return [*lines, reason(result)] if result.reason else lines
+
+
+def reason(result: Result) -> str:
+    return clipped(_LINE_BREAK.sub(" ", result.reason), MAX_REASON)
+
+
+def clipped(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 3] + "..."
+
+
+def printable(text: str) -> str:
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)

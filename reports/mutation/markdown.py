@@ -1,0 +1,109 @@
+"""mutation.md: a summary for a CI job's page or a pull request's comment.
+
+Users' text stands only in code spans and fenced blocks, where no markup, link or mention works.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+from redproof.reports.mutation import gate
+from redproof.reports.mutation.console import not_run
+from redproof.reports.mutation.findings import (
+    MAX_REASON,
+    Finding,
+    Level,
+    clipped,
+    details,
+    findings,
+    outcome,
+    printable,
+    reason,
+)
+from redproof.reports.mutation.model import NAMED, Result, Run, Verdict
+
+MAX_BYTES = 60_000
+"""Within the 65,536 characters of a GitHub comment, and far within a job summary's 1 MiB."""
+MAX_LISTED = 50
+_RESERVED = 2_000
+"""For the headings and closing lines of sections that come when the room is used up."""
+_BACKTICKS = re.compile("`+")
+
+
+def to_markdown(run: Run) -> bytes:
+    judgement, found = gate.judge(run), findings(run)
+    failing, survivors = ([f for f in found if f.level is x] for x in (Level.ERROR, Level.WARNING))
+    waived, idle = run.having(Verdict.IGNORED), gate.idle_tests(run)
+    causes = (f"- {_span(c) if c in run.faults else c}\n" for c in judgement.causes)
+    summary = _Summary(f"## redproof: {outcome(run, judgement).lower()}\n\n")
+    summary.add(f"{' '.join(_remarks(run, found))}\n\n")
+    summary.section("Causes", len(judgement.causes), causes)
+    summary.section("Mutants that fail the gate", len(failing), (_entry(run, f) for f in failing))
+    summary.section("Survived", len(survivors), (_entry(run, f) for f in survivors), folded=True)
+    summary.section("Waived", len(waived), (_waiver(run, r) for r in waived), folded=True)
+    summary.section("Tests that execute code and kill nothing", len(idle), _list(idle), folded=True)
+    summary.section("Notes", len(run.notes), _list(run.notes), folded=True)
+    return bytes(summary.text)
+
+
+class _Summary:
+    """Filled in order of importance, with whole entries while there is room."""
+
+    def __init__(self, heading: str) -> None:
+        self.text = bytearray(heading.encode())
+
+    def add(self, text: str) -> None:
+        self.text += text.encode()
+
+    def section(self, title: str, total: int, entries: Iterable[str], folded: bool = False) -> None:
+        if not total:
+            return
+        title = f"{title} ({total})"
+        self.add(f"<details><summary>{title}</summary>\n\n" if folded else f"### {title}\n\n")
+        for entry in islice(entries, MAX_LISTED):
+            if len(self.text) + len(entry.encode()) > MAX_BYTES - _RESERVED:
+                break
+            self.add(entry)
+            total -= 1
+        if total:
+            self.add(f"\n{total} more in mutation.html.\n")
+        self.add("\n</details>\n\n" if folded else "\n")
+
+
+def _remarks(run: Run, found: list[Finding]) -> Iterator[str]:
+    yield gate.tally(run)
+    if named := [result for result in run.results if result.mutant.operator == NAMED]:
+        caught = sum(result.verdict.detected for result in named)
+        yield f"Named mutants caught by their tests: {caught} of {len(named)}."
+    if known := sum(finding.level is Level.NOTE for finding in found):
+        yield f"Listed in the baseline: {gate.count(known, 'mutant')}."
+    if run.having(Verdict.NO_COVERAGE) and (left_out := not_run(run)):
+        yield left_out
+
+
+def _entry(run: Run, finding: Finding) -> str:
+    mutant = finding.result.mutant
+    scope = f" in {_span(mutant.scope)}" if mutant.scope else ""
+    block = printable("\n".join(details(run, finding.result)))
+    fence = _fence(block, 3)
+    title = f"**{finding.title}** at {_span(run.place(mutant))}{scope}, mutant {_span(mutant.id)}"
+    return f"{title}\n{fence}diff\n{block}\n{fence}\n"
+
+
+def _waiver(run: Run, result: Result) -> str:
+    mutant = result.mutant
+    return f"- {_span(run.place(mutant))}, mutant {_span(mutant.id)}: {_span(reason(result))}\n"
+
+
+def _list(texts: list[str]) -> Iterator[str]:
+    return (f"- {_span(text)}\n" for text in texts)
+
+
+def _span(text: str) -> str:
+    text = printable(clipped(text, MAX_REASON)).replace("\n", " ")
+    fence = _fence(text, 1)
+    return f"{fence} {text} {fence}" if "`" in text or not text else f"`{text}`"
+
+
+def _fence(text: str, least: int) -> str:
+    return "`" * max(least, *(len(ticks) + 1 for ticks in ["", *_BACKTICKS.findall(text)]))
