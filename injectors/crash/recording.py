@@ -36,6 +36,10 @@ class Recording:
     def names(self) -> frozenset[str]:
         return frozenset(name for r in self.records for name in r.operation.path.split("/"))
 
+    def writers(self) -> int:
+        """How many threads, of any process, operated on the folder."""
+        return len({record.thread for record in self.records} - {None})
+
     def printed(self, cut: int) -> int:
         """The size of the output just before record `cut`, or at the end."""
         return self.records[cut].printed if cut < len(self.records) else len(self.output)

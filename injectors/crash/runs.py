@@ -22,7 +22,8 @@ class Run(NamedTuple):
     returncode: int | None
     output: bytes
     fired: Operation | None
-    lingered: bool
+    lingered: bool = False
+    operations: int = 0
 
     @property
     def text(self) -> str:
@@ -76,4 +77,4 @@ class Runner:
                 f"({status.trespass}), and was stopped: give it paths relative to that folder"
             )
         returncode = status.returncode if in_time else None
-        return Run(returncode, self._log.read_bytes(), status.fired, lingered)
+        return Run(returncode, self._log.read_bytes(), status.fired, lingered, status.operations)

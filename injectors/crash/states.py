@@ -53,6 +53,11 @@ def tree_of(state: State) -> Tree:
     return _tree(state._recording, state._cut, state._loss)
 
 
+def killed_at(recording: Recording, cut: int, point: Point) -> State:
+    done = sum(r.operation.kind is not Kind.MAPPED_WRITE for r in recording.records[:cut])
+    return State(point.key, point.where, done, recording, cut, _NOTHING)
+
+
 def states(
     recording: Recording,
     steady_names: frozenset[str],
@@ -87,7 +92,10 @@ def states(
     for cut in range(len(keys)):
         consider(cut, _NOTHING, kills)
         if power_loss:
+            distinct: dict[object, Loss] = {}
             for loss in unsynced.losses():
+                distinct.setdefault((loss.lost, loss.torn), loss)
+            for loss in distinct.values():
                 consider(cut, loss, losses)
         if cut < len(recording.records):
             done += recording.records[cut].operation.kind is not Kind.MAPPED_WRITE

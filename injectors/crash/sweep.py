@@ -2,51 +2,20 @@
 
 import contextlib
 import errno
-import os
-import shutil
-import signal
-import tempfile
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from pathlib import Path
 
-from redproof.injectors.crash import folders, points
+from redproof.injectors.crash import points
+from redproof.injectors.crash.bench import Bench, Check
 from redproof.injectors.crash.power_loss import WINDOW
-from redproof.injectors.crash.recording import Recording
-from redproof.injectors.crash.runs import Run, Runner, unsupported
-from redproof.injectors.crash.states import State, states, tree_of
-from redproof.injectors.crash.tree import Tree
-from redproof.injectors.keeper.calls import within
-from redproof.injectors.keeper.messages import Watch
-from redproof.injectors.keeper.operations import Aim
-from redproof.injectors.process.process import Command, StrPath, tail, words
+from redproof.injectors.crash.runs import unsupported
+from redproof.injectors.crash.states import State, states
+from redproof.injectors.process.process import Command, StrPath, words
 from redproof.injectors.sweep import (
-    CheckError,
-    NeverFiredError,
     Point,
     Sweep,
     SweepReport,
-    explain,
-    failure_types,
-    judge,
 )
-from redproof.reports.exits import NoEvidenceError, RedproofError, UsageError
-
-_UNHARMED = Point("unharmed", "after a run with no fault")
-_NOT_RUNNABLE = (126, 127)  # as a shell reports it
-
-
-@dataclass(frozen=True)
-class Aftermath:
-    """What a check is given. `returncode` is negative for a program that did not get to exit."""
-
-    folder: Path
-    point: Point
-    returncode: int
-    output: str
-
-
-Check = Callable[[Aftermath], object] | str
+from redproof.reports.exits import NoEvidenceError
 
 
 def crash_sweep(
@@ -77,7 +46,7 @@ def crash_sweep(
         raise ValueError(f"errors are numbers from the errno module, not {unknown[0]!r}")
     sweep = Sweep("crash", only=only, replay=replay)
     with contextlib.ExitStack() as cleanup:
-        bench = _Bench(words(command), check, folder, env or {}, timeout, keep, cleanup)
+        bench = Bench(words(command), check, folder, env or {}, timeout, keep, cleanup)
         # Names that differ between two runs, such as temporary ones, cannot identify a point.
         recording, unseen = bench.record(sweep)
         steady = recording.names() & bench.record(sweep)[0].names()
@@ -100,119 +69,3 @@ def crash_sweep(
     for what in unseen if allow_unseen else ():
         sweep.note(what)
     return sweep.finish(unseen=() if allow_unseen else unseen)
-
-
-class _Bench:
-    """The copy of the folder, and the runs of the command and the check in it."""
-
-    def __init__(
-        self,
-        command: list[str],
-        check: Check,
-        folder: StrPath,
-        env: Mapping[str, str],
-        timeout: float,
-        keep: StrPath | None,
-        cleanup: contextlib.ExitStack,
-    ) -> None:
-        self._command, self._check, self._timeout = command, check, timeout
-        self._original = os.path.realpath(folder)
-        self._keep = Path(keep) if keep else None
-        if not os.path.isdir(self._original):
-            raise UsageError(f"{folder} is not a folder")
-        scratch = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="redproof-"))
-        self._scratch = Path(scratch).resolve()
-        for place in filter(None, (self._scratch, self._keep)):
-            if within(self._original, os.path.realpath(place)):
-                raise UsageError(f"{folder} must not change, so it cannot hold {place}")
-        self._copy = str(self._scratch / "copy" / os.path.basename(self._original))
-        os.mkdir(os.path.dirname(self._copy))
-        self._pristine = folders.load_for_copy(self._original, self._copy)
-        self._stage = folders.Stage(self._copy)
-        self._runner = Runner(self._copy, self._scratch / "log", env, timeout)
-        cleanup.callback(self._runner.close)
-        self._stage.set(self._pristine)
-        program = os.path.join(self._copy, command[0]) if "/" in command[0] else command[0]
-        if not shutil.which(program, path=env.get("PATH")):
-            raise UsageError(f"cannot run {command[0]}: no such program, as seen from the copy")
-        self._recorded = False
-
-    def record(self, sweep: Sweep) -> tuple[Recording, list[str]]:
-        journal = self._scratch / "journal"
-        run = self._last = self._run(journal=str(journal))
-        if run.returncode != 0:
-            again = ", the second time" * self._recorded
-            raise NoEvidenceError(f"with no fault{again}, the command {self._ending(run)}")
-        if run.lingered:
-            sweep.note("the command left idle processes behind, which were killed")
-        self._recorded = True
-        recording = Recording(journal, run.output)
-        return recording, recording.unseen(self._copy)
-
-    def check_unharmed(self) -> None:
-        try:
-            self._judge(_UNHARMED, 0, self._last.text)
-        except RedproofError:
-            raise
-        except failure_types() as error:
-            raise NoEvidenceError(f"{_UNHARMED.where}, {explain(error)}") from error
-
-    def attempt(self, sweep: Sweep, plan: points.Fault | State, recording: Recording) -> None:
-        point: Point = plan
-        if isinstance(plan, State):
-            self._stage.set(tree_of(plan))
-            run, fired = Run(-signal.SIGKILL, plan.output.encode(), None, False), True
-        else:
-            run, point = self._inject(sweep, plan, recording)
-            fired = run.fired is not None
-        left = folders.load(self._copy) if self._keep else {}
-        with sweep.trying(point):
-            if not fired:
-                raise NeverFiredError(f"no later run reached it; the last {self._ending(run)}")
-            try:
-                if run.returncode is None:
-                    raise CheckError(f"the command {self._ending(run)}")
-                self._judge(point, run.returncode, run.text)
-            except failure_types():
-                self._save(sweep, point, left)
-                raise
-
-    def _inject(self, sweep: Sweep, fault: points.Fault, recording: Recording) -> tuple[Run, Point]:
-        for aim in (fault.aim, fault.aim, fault.fallback, fault.fallback):
-            run = self._run(aim)
-            if run.fired and aim is fault.fallback:
-                sweep.note("runs differ, so some faults hit another path than was recorded")
-                where = f"{fault.how} {recording.describe(fault.number, run.fired)}"
-                return run, Point(fault.key, where)
-            if run.fired or run.returncode is None:
-                break
-        return run, fault
-
-    def _run(self, aim: Aim | None = None, journal: str | None = None) -> Run:
-        self._stage.set(self._pristine)
-        return self._runner.run(self._command, Watch(self._copy, journal, self._original, aim))
-
-    def _judge(self, point: Point, returncode: int, output: str) -> None:
-        if callable(self._check):
-            judge(self._check(Aftermath(Path(self._copy), point, returncode, output)))
-            return
-        printed = self._scratch / "output"
-        printed.write_text(output, encoding="utf-8")
-        env = {"REDPROOF_EXIT": str(returncode), "REDPROOF_OUTPUT": str(printed)}
-        run = self._runner.run(["/bin/sh", "-c", self._check], env=env)
-        if run.returncode in _NOT_RUNNABLE and point is _UNHARMED:
-            raise UsageError(f"the check cannot be run: it {self._ending(run)}")
-        if run.returncode != 0:
-            raise CheckError(f"the check {self._ending(run)}")
-
-    def _save(self, sweep: Sweep, point: Point, left: Tree) -> None:
-        if self._keep:
-            self._keep.mkdir(parents=True, exist_ok=True)
-            name = "".join(c if c.isalnum() or c in "._" else "-" for c in point.key)[:50]
-            folders.Stage(tempfile.mkdtemp(prefix=f"{name}-", dir=self._keep.resolve())).set(left)
-            sweep.note(f"the failing states, as they were before the check, are in {self._keep}")
-
-    def _ending(self, run: Run) -> str:
-        if run.returncode is None:
-            return f"was still running after {self._timeout:g} s{tail(run.text)}"
-        return f"exited with {run.returncode}{tail(run.text)}"

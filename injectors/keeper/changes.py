@@ -73,6 +73,7 @@ class Record(NamedTuple):
     changes: list[Change]
     printed: int
     failed: bool = False
+    thread: int | None = None
 
 
 def apply(edit: Edit, content: bytearray) -> None:

@@ -82,7 +82,7 @@ class Recorder:
             for change in changes:
                 if isinstance(change, Edit) and change.node in self._maps:
                     self._maps[change.node].edited(change)
-            self._append(Record(operation, changes, printed, failed=result < 0))
+            self._append(Record(operation, changes, printed, result < 0, call.tracee.tid))
 
         return finish
 

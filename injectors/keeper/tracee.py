@@ -16,6 +16,7 @@ _ALIASES = {
 
 class Tracee:
     def __init__(self, tid: int) -> None:
+        self.tid = tid
         self._proc = f"/proc/{tid}/"
 
     def memory(self, address: int, size: int) -> bytes:

@@ -36,10 +36,11 @@ def problems(text, folder):
     )
     if run.returncode not in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED):
         return [run.stdout + run.stderr]
+    outcomes = "PASSED" if sys.platform == "linux" else "PASSED|SKIPPED"
     return [
         f"the block at line {line} has no test that passed"
         for line, name in files.items()
-        if f"PASSED {name}::" not in run.stdout
+        if not re.search(f"^({outcomes}) .*{name}", run.stdout, re.MULTILINE)
     ]
 
 

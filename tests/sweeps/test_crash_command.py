@@ -160,10 +160,20 @@ def test_the_background_is_swept_until_it_falls_idle(crash, monkeypatch):
 
 
 def test_a_fault_that_does_not_fire_is_no_pass(crash, tmp_path):
-    code, output = crash(f": > always; mkdir {tmp_path}/once && mkdir first-time; true")
+    code, output = crash(
+        f"mkdir {tmp_path}/once && : >> state && printf '' > state; : > always", check="true"
+    )
     assert code == 3
-    assert "NEVER FIRED killed before #2 mkdir first-time" in output
+    assert "NEVER FIRED killed before #2 truncate state" in output
     assert output.endswith("2 points, 0 failed, 1 never fired\n")
+
+
+@pytest.mark.parametrize(("options", "code"), [([], 1), (["--fail", "EIO"], 3)])
+def test_a_kill_in_a_race_that_does_not_recur_is_built(crash, tmp_path, options, code):
+    script = f"mkdir other-writer; if mkdir {tmp_path}/won; then printf 2 > state; fi"
+    actual, output = crash(script, *options)
+    assert actual == code
+    assert ("built from the recording" in output) == (code == 1)
 
 
 def test_a_name_that_changes_late_still_gets_its_fault(crash, tmp_path):
