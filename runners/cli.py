@@ -12,6 +12,7 @@ from redproof.reports.exits import Exit, RedproofError
 COMMANDS = {
     "mutate": "run the mutation gate",
     "show": "explain a mutant of the last run",
+    "merge": "join shards, and judge the whole",
     "serve": "serve a scripted fake provider",
     "crash": "kill a program at every write, and check what it leaves",
     "cases": "check an agent runtime's promises",

@@ -22,6 +22,11 @@ def count(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
+def some(names: list[str]) -> str:
+    more = f" and {count(len(names) - 3, 'other')}" if len(names) > 3 else ""
+    return ", ".join(names[:3]) + more
+
+
 def score(run: Run) -> Fraction | None:
     """The percentage of mutants that were detected, of those not waived or pending."""
     judged = [r for r in run.results if r.verdict not in (Verdict.IGNORED, Verdict.PENDING)]

@@ -73,6 +73,11 @@ class Mutant:
         return text[: self.start] + self.replacement + text[self.end :]
 
 
+def place_order(mutant: Mutant) -> tuple[str, int, int, str]:
+    """A key that sorts mutants as they stand in their files, the outer before the inner."""
+    return mutant.path, mutant.start, -mutant.end, mutant.id
+
+
 NAMED = "named"
 """The operator of a mutant from the settings. Its id is its name."""
 

@@ -56,6 +56,7 @@ def run(arguments: argparse.Namespace) -> int:
         jobs=arguments.jobs or settings.jobs or _cores(),
         recipe=replace(settings.recipe, operators=operators),
         paths=arguments.paths,
+        flags=[f"--operators={arguments.operators}"] if arguments.operators else [],
         pytest_args=arguments.rest,
         fail_under=arguments.fail_under or settings.fail_under,
         reach_only=arguments.reach_only,

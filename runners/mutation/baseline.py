@@ -27,6 +27,10 @@ class TestFacts:
     def node(self) -> str:
         return self.key[0]
 
+    @property
+    def file(self) -> str:
+        return self.node.partition("::")[0]
+
 
 @dataclass
 class Baseline:
@@ -42,12 +46,16 @@ class Baseline:
     """Tests that fire it only when no other test has filled a cache for them."""
     static: set[int] = field(default_factory=set)
     """Probes that fired outside any test."""
+    importers: dict[int, list[str]] = field(default_factory=dict)
+    """For such a probe, the test files whose collection fired it."""
     readers: dict[str, set[int]] = field(default_factory=dict)
     """For each target, the tests that read its text."""
     read_outside: set[str] = field(default_factory=set)
     blind: set[int] = field(default_factory=set)
     """Tests that fail on probed code, so that their reach is not known."""
     flaky: set[int] = field(default_factory=set)
+    outside: set[str] = field(default_factory=set)
+    """Files outside the project that the suite reads."""
     modules: list[str] = field(default_factory=list)
     """Libraries that tests import."""
 

@@ -26,9 +26,12 @@ class Catalogue:
     sources: dict[str, Source] = field(default_factory=dict)
     candidates: list[Candidate] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
+    generated: set[str] = field(default_factory=set)
+    """The files whose mutants are all here. Others have only named ones."""
 
     def add(self, source: Source, generated: Generated) -> None:
         self.sources[source.path] = source
+        self.generated.add(source.path)
         self.candidates += generated.candidates
         self.faults += generated.faults
 
@@ -58,8 +61,6 @@ class Catalogue:
 
 
 def generate_all(sources: Sequence[Source], recipe: Recipe, jobs: int) -> dict[Source, Generated]:
-    if not sources:
-        return {}
     gc.disable()  # LibCST's many objects all stay alive, so collecting only costs time
     try:
         from redproof.runners.mutation.mutants.generate import generate

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from redproof.reports.mutation.gate import count
+from redproof.reports.mutation.gate import some
 from redproof.reports.mutation.model import Result, Suite, Verdict
 from redproof.runners.mutation import jobs
 from redproof.runners.mutation.baseline import Baseline
@@ -34,9 +34,9 @@ class Engine:
             by_file[path][node] = site
         pool.tell(jobs.Load(catalogue.sources, dict(by_file), pytest_args))
         self.baseline: Baseline = pool.ask(jobs.Survey(state))
-        self._flaky = set(self.baseline.flaky)
+        self.flaky = set(self.baseline.flaky)
         self._hazards: set[str] = set()
-        self._never_loaded = [
+        self.never_loaded = [
             path for path, _ in nodes if not self.baseline.is_covered(self._sites[path, _LOADED])
         ]
 
@@ -45,17 +45,18 @@ class Engine:
         skipped = [*collected.skipped, *(test.node for test in tests if test.skipped)]
         return Suite([test.node for test in tests], skipped, collected.deselected)
 
-    def notes(self, files: set[str]) -> Iterator[str]:
-        tests = self.baseline.tests
-        if never := [path for path in self._never_loaded if path in files]:
-            yield f"Never imported by any test: {_some(never)}."
-        if self._flaky:
-            names = _some([tests[index].node for index in sorted(self._flaky)])
-            yield f"Flaky, so never counted as a kill: {names}. Fix or deselect."
-        if self.baseline.blind:
-            names = _some([tests[index].node for index in sorted(self.baseline.blind)])
-            yield f"Red on probed code, so of unknown reach and run for every mutant: {names}."
-        yield from (f"No fork after collection, since {why}." for why in sorted(self._hazards))
+    def notes(self) -> list[str]:
+        groups = {
+            "Flaky, so never counted as a kill": self.flaky,
+            "Red on probed code, so of unknown reach and run for every mutant": self.baseline.blind,
+        }
+        notes = [
+            f"{what}: {some([self.baseline.tests[index].node for index in sorted(tests)])}."
+            for what, tests in groups.items()
+            if tests
+        ]
+        notes += (f"No fork after collection, since {why}." for why in sorted(self._hazards))
+        return notes + [f"A worker could not start: {why}." for why in self._pool.failures()]
 
     def reach(self, candidate: Candidate) -> Result:
         """What the baseline alone can say."""
@@ -84,18 +85,18 @@ class Engine:
         kills: list[tuple[jobs.Job, jobs.Ruling]] = []
 
         def call(batch: list[jobs.Job]) -> jobs.Judge:
-            return jobs.Judge(batch, frozenset(self._flaky), matrix)
+            return jobs.Judge(batch, frozenset(self.flaky), matrix)
 
         while todo:
             for job, answer in self._pool.share(todo, call):
                 ruling: jobs.Ruling = answer or _LOST
-                self._flaky = self._flaky | ruling.flaky
+                self.flaky = self.flaky | ruling.flaky
                 self._hazards.update(filter(None, [ruling.note]))
                 if ruling.killers:
                     kills.append((job, ruling))
                 yield self._result(job.candidate, ruling)
-            todo = [job for job, ruling in kills if self._flaky.intersection(ruling.killers)]
-            kills = [kill for kill in kills if self._flaky.isdisjoint(kill[1].killers)]
+            todo = [job for job, ruling in kills if self.flaky.intersection(ruling.killers)]
+            kills = [kill for kill in kills if self.flaky.isdisjoint(kill[1].killers)]
             yield from (self.reach(job.candidate) for job in todo)
 
     def _run_alone(self) -> None:
@@ -125,8 +126,3 @@ class Engine:
             baseline.is_static(site),
             ruling.route,
         )
-
-
-def _some(names: list[str]) -> str:
-    more = f" and {count(len(names) - 3, 'other')}" if len(names) > 3 else ""
-    return ", ".join(names[:3]) + more

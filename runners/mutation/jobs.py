@@ -65,6 +65,11 @@ class Judge:
 
 
 @dataclass(frozen=True)
+class Waiting:
+    """The next mutant blocks and needs no core. The worker leaves the rest of its jobs undone."""
+
+
+@dataclass(frozen=True)
 class Ruling:
     verdict: Verdict
     reason: str = ""

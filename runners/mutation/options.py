@@ -14,6 +14,7 @@ class Options:
     recipe: Recipe
     paths: list[str] = field(default_factory=list)
     pytest_args: list[str] = field(default_factory=list)
+    flags: list[str] = field(default_factory=list)
     fail_under: str | None = None
     reach_only: bool = False
     named_only: bool = False

@@ -2,79 +2,19 @@
 
 import contextlib
 import queue
-import socket
-import subprocess
-import sys
 import threading
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
-from multiprocessing.connection import Connection
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Generic, TypeVar
 
 from redproof.reports.exits import NoEvidenceError, RedproofError
 from redproof.runners.mutation import jobs
+from redproof.runners.mutation.links import Link, LostError
 
 Item = TypeVar("Item")
 MAX_BATCH = 32
 MAX_LOSSES = 2
 """Of workers to one item, which is then given up: it may be what kills them."""
-
-
-class LostError(Exception):
-    pass
-
-
-class Link(Protocol):
-    """A worker, wherever it runs. `send` and `receive` raise LostError once it is gone."""
-
-    def send(self, call: jobs.Call) -> None: ...
-    def receive(self) -> Any: ...
-    def hang_up(self) -> None: ...
-    def wait(self) -> None: ...
-
-
-class LocalLink:
-    def __init__(self) -> None:
-        self._socket, theirs = socket.socketpair()
-        with theirs:
-            # In a session of its own, it is not hit by Ctrl-C and can clean up in peace.
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", f"{__package__}.worker", str(theirs.fileno())],
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
-                pass_fds=[theirs.fileno()],
-                start_new_session=True,
-            )
-        self._connection = Connection(self._socket.dup().detach())
-        self._home = ""
-
-    def send(self, call: jobs.Call) -> None:
-        try:
-            self._connection.send(call)
-        except OSError:
-            raise LostError from None
-
-    def receive(self) -> Any:
-        try:
-            answer = self._connection.recv()
-        except (OSError, EOFError):
-            raise LostError from None
-        if isinstance(answer, str):
-            self._home = answer
-        return answer
-
-    def hang_up(self) -> None:
-        with contextlib.suppress(OSError):
-            self._socket.shutdown(socket.SHUT_RDWR)
-
-    def wait(self) -> None:
-        if self._process.wait() and self._home:
-            from redproof.runners.mutation.worker import processes, workspace
-
-            processes.end_marked(self._home)
-            workspace.remove(self._home)
-        self._socket.close()
-        self._connection.close()
 
 
 class _Seat:
@@ -84,6 +24,9 @@ class _Seat:
         self._connect, self._briefing = connect, briefing
         self.link: Link | None = None
         self._told = 0
+        self.failure = ""
+        self.at_work = False
+        """It got as far as the call itself, so the call may be what killed it."""
         self._lock = threading.Lock()
         self._closed = False
 
@@ -98,6 +41,7 @@ class _Seat:
             return self.link
 
     def call(self, call: jobs.Call) -> Iterator[Any]:
+        self.at_work = False
         link = self.start()
         try:
             while self._told < len(self._briefing):
@@ -106,6 +50,7 @@ class _Seat:
                 deque(_answers(link))
                 self._told += 1
             link.send(call)
+            self.at_work = True
             yield from _answers(link)
         except LostError:
             if not self._closed:
@@ -129,9 +74,11 @@ def _answers(link: Link) -> Iterator[Any]:
 
 
 class Pool:
-    def __init__(self, connectors: Sequence[Callable[[], Link]]) -> None:
+    def __init__(self, connectors: Sequence[Callable[[], Link]], spares: int = 0) -> None:
+        """The last `spares` workers start only if another is held up by a mutant that blocks."""
         self._briefing: list[jobs.Call] = []
         self._seats = [_Seat(connect, self._briefing) for connect in connectors]
+        self._active = len(connectors) - spares
         self._threads: list[threading.Thread] = []
 
     def __enter__(self) -> "Pool":
@@ -150,22 +97,27 @@ class Pool:
         """Every worker hears this before its next task."""
         self._briefing.append(call)
 
-    def start(self) -> None:
+    def start(self, workers: int) -> None:
         """Let the workers begin on what they have been told, while we do other things."""
-        for seat in self._seats:
+        for seat in self._seats[:workers]:
             seat.start()
+
+    def failures(self) -> list[str]:
+        """Of workers that could not be started."""
+        return sorted({seat.failure for seat in self._seats} - {""})
 
     def ask(self, call: jobs.Call) -> Any:
         ((_, answer),) = self.share([call], lambda _: call)
         if answer is None:
-            raise NoEvidenceError("the worker that ran the suite was killed. Is memory short?")
+            cause = "; ".join(self.failures()) or "it was killed. Is memory short?"
+            raise NoEvidenceError(f"no worker could run the suite: {cause}")
         return answer
 
     def share(
         self, items: Sequence[Item], make: Callable[[list[Item]], jobs.Call]
     ) -> Iterator[tuple[Item, Any]]:
         """Each item with its answer as it comes, or with None if no worker could give one."""
-        work = _Work(items, min(len(self._seats), len(items)))
+        work = _Work(items, self._active)
         self._threads = [
             threading.Thread(target=work.serve, args=(seat, number, make), daemon=True)
             for number, seat in enumerate(self._seats)
@@ -183,10 +135,11 @@ class Pool:
 class _Work(Generic[Item]):
     """Each worker has a stretch of neighbouring items, since what it learns carries over."""
 
-    def __init__(self, items: Sequence[Item], stretches: int) -> None:
-        self._items = items
-        edges = [len(items) * n // max(stretches, 1) for n in range(stretches + 1)]
-        self._stretches = {n: deque(range(edges[n], edges[n + 1])) for n in range(stretches)}
+    def __init__(self, items: Sequence[Item], workers: int) -> None:
+        self._items, self._workers = items, workers
+        edges = [-(-len(items) * n // workers) for n in range(workers + 1)]
+        self._stretches = {n: deque(range(edges[n], edges[n + 1])) for n in range(workers)}
+        self._cores = threading.Semaphore(0)  # free ones: each of the first workers has its own
         self._changed = threading.Condition()
         self._busy = 0
         self._losses: Counter[int] = Counter()
@@ -197,40 +150,58 @@ class _Work(Generic[Item]):
         return [self._items[index] for stretch in self._stretches.values() for index in stretch]
 
     def serve(self, seat: _Seat, number: int, make: Callable[[list[Item]], jobs.Call]) -> None:
+        has_core, in_a_row = number < self._workers, 0
         try:
-            in_a_row = 0
-            while in_a_row <= MAX_LOSSES and (batch := self._take(number)):
+            while in_a_row <= MAX_LOSSES:
+                has_core = has_core or self._cores.acquire()
+                if not (batch := self._take(number)):
+                    break
                 try:
                     for answer in seat.call(make([self._items[index] for index in batch])):
-                        self.results.put((self._items[batch.popleft()], answer))
-                        in_a_row = 0
-                except LostError:
-                    in_a_row += 1
+                        if isinstance(answer, jobs.Waiting):
+                            self._give_back(number, [batch.pop() for _ in range(len(batch) - 1)])
+                            has_core = False
+                            self._cores.release()
+                        else:
+                            self.results.put((self._items[batch.popleft()], answer))
+                            in_a_row = 0
+                except LostError as error:
+                    seat.failure = str(error)
+                    in_a_row = 0 if seat.at_work and self._blame(batch) else in_a_row + 1
                 finally:
-                    self._give_back(number, batch, blame=in_a_row == 1)
+                    self._give_back(number, list(reversed(batch)), done=True)
         except BaseException as error:
             self.results.put(error)
         finally:
+            self._cores.release()
             self.results.put(None)
 
     def _take(self, number: int) -> deque[int]:
         with self._changed:
             own = self._stretches.setdefault(number, deque())
-            # A busy worker may yet be lost, and its items come back.
-            self._changed.wait_for(lambda: any(self._stretches.values()) or not self._busy)
-            if not own:
+            while not own:
                 longest = max(self._stretches.values(), key=len)
-                own.extendleft(longest.pop() for _ in range((len(longest) + 1) // 2))
-            size = min(len(own), max(1, min(MAX_BATCH, len(own) // 8)))
-            self._busy += bool(size)
+                if longest:
+                    own.extendleft(longest.pop() for _ in range((len(longest) + 1) // 2))
+                elif self._busy:  # a busy worker may yet give items back
+                    self._changed.wait()
+                else:
+                    return deque()
+            size = 1 if self._losses[own[0]] else max(1, min(MAX_BATCH, len(own) // 4))
+            self._busy += 1
             return deque(own.popleft() for _ in range(size))
 
-    def _give_back(self, number: int, batch: deque[int], blame: bool) -> None:
+    def _blame(self, batch: deque[int]) -> bool:
+        """Suspects are tried one by one. True if this one is given up."""
         with self._changed:
-            if batch and blame:
-                self._losses[batch[0]] += 1
-                if self._losses[batch[0]] >= MAX_LOSSES:
-                    self.results.put((self._items[batch.popleft()], None))
-            self._stretches[number].extendleft(reversed(batch))
-            self._busy -= 1
+            self._losses.update(batch)
+            if len(batch) != 1 or self._losses[batch[0]] < MAX_LOSSES:
+                return False
+            self.results.put((self._items[batch.pop()], None))
+            return True
+
+    def _give_back(self, number: int, last_first: list[int], done: bool = False) -> None:
+        with self._changed:
+            self._stretches[number].extendleft(last_first)
+            self._busy -= done
             self._changed.notify_all()

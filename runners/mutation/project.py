@@ -21,10 +21,10 @@ _CACHES = {
     ".ruff_cache",
     ".tox",
 }
-_TEST_FOLDERS = {"test", "tests"}
+TEST_FOLDERS = {"test", "tests"}
 _TEST_FILES = ("test_*.py", "*_test.py", "conftest.py", "tests.py")
 _NOT_THE_PRODUCT = {
-    *_TEST_FOLDERS,
+    *TEST_FOLDERS,
     *("bench", "benchmarks", "build", "dist", "doc", "docs", "example", "examples", "fuzz"),
     *("mutants", "scripts", "testing", "tools"),
     *("dodo.py", "fabfile.py", "manage.py", "noxfile.py", "setup.py", "versioneer.py"),
@@ -51,7 +51,7 @@ def find_targets(
     """The files to mutate, relative to `root`. A file named outright is never taken for a test."""
     found: set[str] = set()
     for start in [locate(root, path) for path in paths] or _guess(root):
-        for file in _python_files(start, (*_TEST_FILES, *test_files)):
+        for file in python_files(start, (*_TEST_FILES, *test_files)):
             if (real := file.resolve()).is_relative_to(root):
                 found.add(real.relative_to(root).as_posix())
         if paths and start.is_file():
@@ -82,12 +82,12 @@ def _matches(path: str, patterns: Sequence[str]) -> bool:
 def _guess(root: Path) -> list[Path]:
     """`src` or `lib`; else the top-level packages and modules; else any folder with code."""
     for name in ("src", "lib"):
-        if any(_python_files(root / name, _TEST_FILES)):
+        if any(python_files(root / name, _TEST_FILES)):
             return [root / name]
     entries = [
         path
         for path in sorted(root.iterdir())
-        if path.name not in _NOT_THE_PRODUCT and any(_python_files(path, _TEST_FILES))
+        if path.name not in _NOT_THE_PRODUCT and any(python_files(path, _TEST_FILES))
     ]
     if not entries:
         raise NoEvidenceError(
@@ -99,12 +99,12 @@ def _guess(root: Path) -> list[Path]:
     ] or entries
 
 
-def _python_files(path: Path, test_files: Sequence[str]) -> Iterator[Path]:
+def python_files(path: Path, test_files: Sequence[str]) -> Iterator[Path]:
     if path.is_file():
         if path.suffix == ".py" and not any(fnmatch(path.name, name) for name in test_files):
             yield path
     elif path.is_dir() and not (is_left_out(path) or path.name in LINKED):
         for child in sorted(path.iterdir()) if os.access(path, os.R_OK) else ():
-            skipped = child.name.startswith(".") or child.name in _TEST_FOLDERS
+            skipped = child.name.startswith(".") or child.name in TEST_FOLDERS
             if not skipped and not (child.is_symlink() and child.is_dir()):
-                yield from _python_files(child, test_files)
+                yield from python_files(child, test_files)

@@ -16,6 +16,15 @@ def entry(status: os.stat_result) -> Entry:
     return status.st_mode, status.st_ino, status.st_size, status.st_ctime_ns
 
 
+def touched(watch: int) -> bool:
+    """Whether an inotify descriptor saw a change since the last call. Without one, maybe."""
+    seen = watch < 0
+    with contextlib.suppress(OSError):
+        while os.read(watch, 4096):
+            seen = True
+    return seen
+
+
 def listing(root: str) -> dict[str, Entry]:
     """Everything under `root`, by full path, parents first."""
     found: dict[str, Entry] = {}

@@ -6,13 +6,14 @@ import gc
 import importlib
 import os
 import random
+import re
 import stat
 import sys
 import warnings
 from collections.abc import Sequence
 
 from .state import has_children
-from .wire import Began, Exited, Ready, Request, receive, send
+from .wire import Began, Exited, Launch, Ready, Request, receive, send
 
 
 def open_descriptors() -> set[tuple[int, int]]:
@@ -41,24 +42,31 @@ class _NeedsProject(BaseException):
     """Not an ImportError, which the library might catch and remember."""
 
 
-def preload(modules: Sequence[str], root: str) -> None:
-    """Import, once, the libraries that each fork would otherwise import again."""
+def compiled_patterns() -> list[tuple[str | bytes, int]]:
+    keys = vars(re).get("_cache", ())
+    return [(pattern, int(flags)) for kind, pattern, flags in keys if kind in (str, bytes)]
+
+
+def preload(launch: Launch) -> None:
+    """Load, once, the libraries and patterns that each fork would otherwise load again."""
 
     class Fence:
         @staticmethod
         def find_spec(name: str, path: Sequence[str] | None, target: object = None) -> None:
             for finder in sys.meta_path[1:]:
                 if spec := finder.find_spec(name, path):
-                    if (spec.origin or "").startswith(root + os.sep):
+                    if (spec.origin or "").startswith(launch.root + os.sep):
                         raise _NeedsProject
                     return
 
     fence = Fence()
     sys.meta_path.insert(0, fence)
     with warnings.catch_warnings(action="ignore"):
-        for name in modules:
+        for name in launch.preload:
             with contextlib.suppress(Exception, SystemExit, _NeedsProject):
                 importlib.import_module(name)
+        for pattern, flags in launch.patterns:
+            re.compile(pattern, flags)
     sys.meta_path.remove(fence)
 
 

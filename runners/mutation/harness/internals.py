@@ -11,6 +11,7 @@ from _pytest.assertion import util as assertion
 from _pytest.nodes import Node
 
 MAX_MESSAGE = 300
+_HARMLESS = ("_pytest.", "_hypothesis_pytestplugin", "pytest_cov.", "xdist.")
 
 
 def tame_options(options: argparse.Namespace, temp: str) -> None:
@@ -55,6 +56,48 @@ def tame_hypothesis(items: list[pytest.Item]) -> None:
         if own := getattr(function, "_hypothesis_internal_use_settings", None):
             phases = [phase for phase in own.phases if phase not in slow]
             function._hypothesis_internal_use_settings = settings(own, phases=phases)
+
+
+def can_fail_at_the_end(config: pytest.Config) -> bool:
+    """By a plugin's own check, or by a warning from the last garbage collection."""
+    hooks = ("pytest_sessionfinish", "pytest_terminal_summary", "pytest_unconfigure")
+    modules = (
+        str(implementation.function.__module__)
+        for hook in hooks
+        for implementation in getattr(config.hook, hook).get_hookimpls()
+    )
+    if not all(module.startswith(_HARMLESS) for module in modules):
+        return True
+    if not config.pluginmanager.has_plugin("warnings"):
+        return True
+    filters = (*config.getini("filterwarnings"), *(config.option.pythonwarnings or ()))
+    return any(text.strip().startswith("e") for text in (*filters, *sys.warnoptions))
+
+
+def speed_up_freezegun(fill_cache: bool = False) -> None:
+    """Each freeze sorts the names of every module, only to learn whether they have changed."""
+    api: Any = sys.modules.get("freezegun.api")
+    if hasattr(api, "_get_module_attributes_hash"):
+        api._get_module_attributes_hash = _module_stamp
+        if fill_cache and not api.freeze_factories:
+            with contextlib.suppress(Exception), api.freeze_time():
+                pass
+
+
+def _module_stamp(module: object) -> object:
+    names = getattr(module, "__dict__", {})
+    return id(module), len(names), next(reversed(names), None)  # a new name comes last
+
+
+def make_runnable_again(item: pytest.Item) -> bool:
+    """False for kinds of test, such as doctests, that use themselves up."""
+    if not isinstance(item, pytest.Function):
+        return False
+    item._report_sections.clear()
+    if item.cls is not None:
+        vars(item).pop("_instance", None)
+        item._obj = None
+    return True
 
 
 def shorten_failures() -> None:

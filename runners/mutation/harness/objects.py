@@ -37,7 +37,14 @@ _BOOKKEEPING = {
     "last_traceback",
     "last_type",
     "last_value",
+    "tearDown_exceptions",
 }
+
+
+def _logger_settings(logger: logging.Logger) -> object:
+    handlers = [type(it).__name__ for it in logger.handlers if "pytest" not in type(it).__module__]
+    return logger.level, logger.disabled, logger.propagate, len(logger.filters), handlers
+
 
 Peek = Callable[[Any], object]
 # State that the garbage collector does not show.
@@ -46,7 +53,7 @@ _PEEKS: dict[type, Peek] = {
     io.BytesIO: lambda it: it.closed or (io.BytesIO.tell(it), zlib.crc32(io.BytesIO.getvalue(it))),
     io.StringIO: lambda it: it.closed or (io.StringIO.tell(it), hash(io.StringIO.getvalue(it))),
     itertools.count: itertools.count.__repr__,
-    logging.Logger: lambda it: (it.level, it.disabled, it.propagate, len(it.handlers)),
+    logging.Logger: _logger_settings,
     random.Random: lambda it: hash(random.Random.getstate(it)[1]),
     type(threading.Lock()): lambda it: it.locked(),
     type(threading.RLock()): lambda it: it._is_owned(),
@@ -66,8 +73,9 @@ _NAMED_PEEKS: dict[str, Peek] = {
 class Objects:
     def __init__(self, root: str) -> None:
         self._root = root
-        self._numbers: dict[int, int] = {}
-        self._alive: list[object] = []  # so that no id is used twice
+        # The shared generator is seeded anew in each fork. If a project seeds it, State watches it.
+        self._alive: list[object] = [vars(random)["_inst"]]  # kept, so that no id is used twice
+        self._numbers = {id(self._alive[0]): 0}
         self._shallow: set[int] = set()
         self._watched: list[object] = []
         self._views: list[list[object]] = []
@@ -163,7 +171,7 @@ class Objects:
             part
             for key, value in list(item.items())
             if not (type(key) is str and key in _BOOKKEEPING)
-            and not (shallow and type(value) is ModuleType)
+            and not (shallow and (value is None or type(value) is ModuleType or key[:1] == "_"))
             for part in (key, value)
         ]
 

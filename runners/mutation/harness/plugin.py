@@ -1,8 +1,10 @@
 """Drive one pytest process: stop where forks are wanted, then run what a request names."""
 
 import os
+import threading
 from collections import Counter
 from collections.abc import Generator
+from itertools import repeat
 from os import _exit, getpid
 from pathlib import Path
 from typing import Any
@@ -22,6 +24,7 @@ class Harness:
     def __init__(self, launch: wire.Launch, requests: int, events: int) -> None:
         self._launch, self._requests, self._events = launch, requests, events
         self._pid = getpid()
+        self._sending = threading.RLock()  # a test's threads open files too
         self.recorder = Recorder(launch, self.send) if launch.marks else None
         self.request = wire.Request()
         self._first_loaded = wire.START
@@ -32,14 +35,16 @@ class Harness:
         self._keys: dict[pytest.Item, wire.TestKey] = {}
         self._items: dict[object, pytest.Item] = {}
         self._checkpoints: set[pytest.Item] = set()
-        self._wanted_files: set[Path] | None = None
+        self._wanted_files: set[Path] = set()
+        self._wanted_names: set[str] = set()
         self._skipped_files: list[str] = []
         self._deselected = 0
         self._failed = self._skipped = False
 
     def send(self, event: wire.Event) -> None:
         if getpid() == self._pid:  # not from a test's own fork
-            wire.send(self._events, event)
+            with self._sending:
+                wire.send(self._events, event)
 
     def begin(self) -> None:
         if self._launch.fork_at == wire.NOWHERE:
@@ -52,8 +57,10 @@ class Harness:
     def _pass(self, point: int) -> None:
         if self.recorder and not self.recorder.anything_loaded():
             self._first_loaded = point
+        if self.recorder and self.request.survey and point == wire.COLLECTION:
+            self.recorder.report_outside()
         if point == self._launch.fork_at:
-            forks.preload(self._launch.preload, self._launch.root)
+            forks.preload(self._launch)
             self._serve(seeded=False)
 
     def _serve(self, seeded: bool) -> None:
@@ -92,9 +99,10 @@ class Harness:
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_collection(self, session: pytest.Session) -> Wrapper:
         self._pass(wire.COLLECTION)
-        if self.request.tests is not None:
-            paths = (node.partition("::")[0] for node, _ in self.request.tests)
-            self._wanted_files = {session.config.rootpath / path for path in paths}
+        for node, _ in self.request.tests or ():
+            path, *names = wire.function_of(node).split("::")
+            self._wanted_files.add(session.config.rootpath / path)
+            self._wanted_names.update(names)
         return (yield)
 
     @pytest.hookimpl(tryfirst=True)
@@ -107,7 +115,13 @@ class Harness:
             return pytest.CollectReport(collector.nodeid, "passed", None, [])
         return None
 
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_pycollect_makeitem(self, name: str) -> list[pytest.Item] | None:
+        return [] if self._wanted_names and name not in self._wanted_names else None
+
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if self.recorder and self.request.survey:
+            self.recorder.report_outside(report.nodeid.partition("::")[0])
         if report.skipped:
             self._skipped_files.append(report.nodeid)
         elif report.failed:
@@ -127,39 +141,57 @@ class Harness:
             self._serve(seeded)
         else:
             internals.tame_hypothesis(session.items)
-        request = self.request
-        if request.survey and request.tests is None:
+        internals.speed_up_freezegun()
+        if self.request.survey and self.request.tests is None:
             self._report_collection(session)
         else:
             internals.empty_capture(session.config)
             if self._launch.fork_at != wire.TESTS:
                 internals.silence_terminal(session.config)
-        if (
-            request.swap
-            and self._functions
-            and not self._functions.apply(wire.Swap._make(request.swap))
-        ):
+        self._prepare(session, seeded)
+        while self.request.stay:
+            self._run_and_stay(session)
+            self._prepare(session, seeded)
+        result = yield
+        if not self.request.finish:
+            _exit(0)
+        return result
+
+    def _prepare(self, session: pytest.Session, seeded: bool) -> None:
+        request, functions = self.request, self._functions
+        if request.swap and functions and not functions.apply(wire.Swap._make(request.swap)):
             self._refuse("the function cannot be swapped")
         if request.tests is not None:
             session.items = [self._find(key) for key in request.tests]
         if request.checkpoints is not None:
-            marks = request.checkpoints or [True] * len(session.items)
-            self._checkpoints = {
-                item for item, mark in zip(session.items, marks, strict=True) if mark
-            }
+            marks = zip(session.items, request.checkpoints or repeat(True), strict=False)
+            self._checkpoints = {item for item, mark in marks if mark}
             self._state = self._state or State(self._launch, seeded)
-        result = yield
-        if not request.finish:
+
+    def _run_and_stay(self, session: pytest.Session) -> None:
+        assert self._state is not None
+        (item,) = session.items
+        session.config.hook.pytest_runtest_protocol(item=item, nextitem=None)
+        if self._functions:
+            self._functions.undo()
+        if not internals.make_runnable_again(item) or self._state.digest():
+            _exit(int(self._failed))
+        self.send(wire.Exited(int(self._failed), stayed=True))
+        request = wire.receive(self._requests)
+        if not isinstance(request, wire.Request):
             _exit(0)
-        return result
+        self.request = request
 
     def _warm_up(self, session: pytest.Session, seeded: bool) -> None:
-        forks.preload(self._launch.preload, self._launch.root)
+        forks.preload(self._launch)
         internals.tame_hypothesis(session.items)
         internals.silence_terminal(session.config)
+        internals.speed_up_freezegun(fill_cache=True)
+        for item in session.items:
+            _ = item.location  # it is cached
         if not self.recorder:
             self._functions = LiveFunctions(self._launch.targets)
-            self._state = State(self._launch, seeded)
+        self._state = State(self._launch, seeded)
 
     def _index(self, items: list[pytest.Item]) -> None:
         places: Counter[str] = Counter()
@@ -189,8 +221,10 @@ class Harness:
                 self._skipped_files,
                 self._first_loaded,
                 list(recorder.new_libraries()) if recorder else [],
+                forks.compiled_patterns(),
                 random_state(),
                 bool(recorder and recorder.exclusive),
+                internals.can_fail_at_the_end(session.config),
             )
         )
 
@@ -204,6 +238,8 @@ class Harness:
         self.send(wire.Started(self._keys.get(item, (item.nodeid, 0))))
         result = yield
         if self._failed and not self.request.survey:
+            if self.request.stay:
+                return result
             _exit(1)
         ended = self.recorder.end_test() if self.recorder else wire.Ended()
         digest = self._state.digest() if self._state and item in self._checkpoints else ""
@@ -220,7 +256,7 @@ class Harness:
         elif report.failed and self._counts and not self._failed:
             self._failed = True
             self.send(wire.Failed(report.nodeid, _message(report)))
-            if not self.request.survey:
+            if not (self.request.survey or self.request.stay):
                 # pytest now tears every fixture down, which may free things outside the copy.
                 self._session.shouldfail = "a test failed"
 

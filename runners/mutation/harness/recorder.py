@@ -1,18 +1,19 @@
 """Record, test by test, which probes fire and what else a test touches."""
 
+import contextlib
 import mmap
 import os
 import sys
-import tempfile
 from array import array
 from collections.abc import Callable, Generator
+from os.path import realpath
 from time import CLOCK_MONOTONIC, clock_gettime  # freezegun leaves this clock alone
 from typing import Any
 
 import pytest
 
 from . import internals
-from .wire import Ended, Event, Launch, Outside, Shared
+from .wire import Ended, Event, Launch, Opened, Outside, Shared
 
 _WRITES = os.O_WRONLY | os.O_RDWR
 _CHANGES = {"os.mkdir", "os.remove", "os.rename", "os.rmdir", "os.symlink", "sqlite3.connect"}
@@ -39,11 +40,18 @@ class Recorder:
         with open(launch.marks, "r+b") as file:
             self._marks = mmap.mmap(file.fileno(), 0)
         self._root = launch.root + os.sep
-        self._own_places = (os.path.dirname(launch.temp) + os.sep, "/dev/", "/proc/", "file:")
+        self._own_places = (
+            os.path.dirname(launch.temp) + os.sep,
+            "/dev/",
+            "/proc/",
+            "/sys/",
+            "file:",
+        )
         self._targets = set(launch.targets)
         self._modules = set(sys.modules)
         self._hits: set[int] = set()
         self._reads: set[str] = set()
+        self._opened: set[str] = set()
         self._asked_for_port = False
         self.exclusive = False
         self._fixtures: dict[object, int] = {}
@@ -51,7 +59,6 @@ class Recorder:
         self._used: set[int] = set()
         self._set_aside: list[set[int]] = []
         self._began = self._fixture_seconds = 0.0
-        tempfile.gettempdir()
         sys.addaudithook(self._audit)
 
     def anything_loaded(self) -> bool:
@@ -83,10 +90,10 @@ class Recorder:
             modules=self.new_libraries(),
         )
 
-    def report_outside(self) -> None:
-        outside = Outside(self._take_hits(), self._take_reads())
-        if any(outside):
-            self._send(outside)
+    def report_outside(self, file: str = "") -> None:
+        hits, reads = self._take_hits(), self._take_reads()
+        if hits or reads:
+            self._send(Outside(hits, reads, file))
 
     @pytest.hookimpl(wrapper=True)
     def pytest_fixture_setup(
@@ -142,16 +149,19 @@ class Recorder:
         return tuple(reads)
 
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if event not in _AUDITED:
-            return
+        if event in _AUDITED:
+            # A test may have mocked what we call, or removed its working folder.
+            with contextlib.suppress(Exception):
+                self._note(event, arguments)
+
+    def _note(self, event: str, arguments: tuple[Any, ...]) -> None:
         place = arguments[1] if event.startswith("socket") else arguments[0]
         if isinstance(place, tuple):
             self._note_port(event, place[1] if len(place) > 1 else 0)
         elif isinstance(place, str | os.PathLike):
             path = os.fsdecode(place)
             if event == "open" and not arguments[2] & _WRITES:
-                if path.endswith(".py") and (real := os.path.realpath(path)) in self._targets:
-                    self._note_read(real)
+                self._note_open(path)
             elif os.path.isabs(path) and not path.startswith(self._own_places):
                 self.exclusive |= "__pycache__" not in path and event != "socket.connect"
 
@@ -162,8 +172,18 @@ class Recorder:
         elif port < _EPHEMERAL_PORTS or (event == "socket.bind" and not self._asked_for_port):
             self.exclusive = True
 
+    def _note_open(self, path: str) -> None:
+        if path.endswith(".pyc"):
+            folder, _, name = path.rpartition("__pycache__/")
+            real = realpath(f"{folder}{name.partition('.')[0]}.py")
+        elif (real := realpath(path)) in self._targets:
+            self._note_read(real)
+        if real not in self._opened and not real.startswith(self._own_places):
+            self._opened.add(real)
+            self._send(Opened(real))
+
     def _note_read(self, path: str) -> None:
-        frame: Any = sys._getframe(2)
+        frame: Any = sys._getframe(4)
         if str(frame.f_globals.get("__name__")).startswith(_LOADERS):
             return
         while frame and not frame.f_code.co_filename.startswith(self._root):

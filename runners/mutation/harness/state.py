@@ -3,19 +3,19 @@
 A test that leaves nothing behind can be left out or moved without changing what others see.
 """
 
+import atexit
 import contextlib
 import contextvars
 import locale
 import logging
 import os
 import random
-import select
 import stat
 import sys
 import zlib
 from hashlib import blake2b
 
-from .files import listing
+from .files import listing, touched
 from .objects import Objects
 from .wire import Launch
 
@@ -48,9 +48,7 @@ class State:
         self._module_count = 0
         self._files = self._list_files()
         self._settings = self._read_settings()
-        self._touched = select.poll()
-        if launch.watch >= 0:
-            self._touched.register(launch.watch, select.POLLIN)
+        self._made_folders = False
         self._objects.changes([vars(os.environ).get("_data"), sys.path, logging.root])
         self._objects.changes(self._roots())
 
@@ -60,9 +58,11 @@ class State:
         if (settings := self._read_settings()) != self._settings:
             self._settings = settings
             words += settings
-        if self._launch.watch < 0 or self._touched.poll(0):
+        if touched(self._launch.watch) or self._made_folders:
             before, self._files = self._files, self._list_files()
             changed = {path for path, _ in before.items() ^ self._files.items()}
+            # Nothing watches the inside of a new folder.
+            self._made_folders |= any(map(os.path.isdir, changed))
             words += ((path, _content(path)) for path in sorted(changed))
         if self._objects.overflowed or has_children():
             return UNKNOWN
@@ -88,6 +88,7 @@ class State:
     def _read_settings(self) -> list[object]:
         settings: list[object] = [
             len(sys._current_frames()),
+            atexit._ncallbacks(),
             sys.getrecursionlimit(),
             locale.setlocale(locale.LC_ALL),
             logging.root.manager.disable,

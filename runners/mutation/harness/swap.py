@@ -39,6 +39,7 @@ class _File:
 class LiveFunctions:
     def __init__(self, targets: list[str]) -> None:
         self._files: dict[str, _File] = {}
+        self._swapped: list[tuple[FunctionType, CodeType]] = []
         wanted, real = set(targets), cache(os.path.realpath)
         for item in gc.get_objects():
             kind = type(item)
@@ -76,7 +77,14 @@ class LiveFunctions:
             for function in file.functions[old]:
                 if new.co_freevars != old.co_freevars:
                     return False
+                self._swapped.append((function, function.__code__))
                 function.__code__ = new
         for name in file.names:
             linecache.cache.pop(name, None)
         return True
+
+    def undo(self) -> None:
+        while self._swapped:
+            function, code = self._swapped.pop()
+            function.__code__ = code
+            linecache.cache.pop(code.co_filename, None)

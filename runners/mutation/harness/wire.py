@@ -21,6 +21,7 @@ class Launch(NamedTuple):
     marks: str = ""
     """The probes' map, if the files on disk are probed."""
     preload: tuple[str, ...] = ()
+    patterns: tuple[tuple[str | bytes, int], ...] = ()
     random_state: int = 0
     """A hash of the state of `random` after collection, in another process."""
     watch: int = -1
@@ -48,6 +49,8 @@ class Request(NamedTuple):
     """End as pytest does, rather than at once."""
     only_last: bool = False
     """The other tests only prepare the ground: their failures do not count."""
+    stay: bool = False
+    """If the test leaves nothing behind, undo the swap and wait for another request."""
 
 
 class Ready(NamedTuple):
@@ -72,8 +75,12 @@ class Collected(NamedTuple):
     first_loaded: int
     """The last point at which no probed file had been loaded."""
     modules: list[str]
+    patterns: list[tuple[str | bytes, int]]
+    """The regular expressions that were compiled so far."""
     random_state: int
     exclusive: bool
+    end_matters: bool
+    """The run can still fail after its last test."""
 
 
 class Started(NamedTuple):
@@ -110,13 +117,34 @@ class Shared(NamedTuple):
 class Outside(NamedTuple):
     hits: bytes
     reads: tuple[str, ...]
+    file: str
+    """The test file that was being collected, if any."""
+
+
+class Opened(NamedTuple):
+    """A file outside the project that the suite has read."""
+
+    path: str
 
 
 class Exited(NamedTuple):
     code: int
+    stayed: bool = False
 
 
-Event = Ready | Began | Refused | Collected | Started | Failed | Ended | Shared | Outside | Exited
+Event = (
+    Ready
+    | Began
+    | Refused
+    | Collected
+    | Started
+    | Failed
+    | Ended
+    | Shared
+    | Outside
+    | Opened
+    | Exited
+)
 Message = Launch | Request | Event
 _KINDS = {kind.__name__: kind for kind in Message.__args__}
 

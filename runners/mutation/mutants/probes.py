@@ -154,7 +154,9 @@ class _Prober:
         after = self.descend(node, byte)
         if isinstance(node, ast.stmt):
             return [*ast.parse(f"{self._name}[{byte}] = 1").body, node], after
-        mark = ast.Call(ast.Name(f"{self._name}_set"), [ast.Constant(byte), ast.Constant(1)], [])
+        # Reading the byte first is several times cheaper than the call that sets it.
+        text = f"not {self._name}[{byte}] and {self._name}_set({byte}, 1)"
+        mark = ast.parse(text, mode="eval").body
         if isinstance(node, ast.match_case):
             # A pattern cannot hold a call, so a case that never matches goes before it.
             return [ast.match_case(ast.MatchAs(), mark, [ast.Pass()]), node], after

@@ -19,13 +19,14 @@ from redproof.runners.mutation.worker.judge import Judge
 from redproof.runners.mutation.worker.lab import Lab
 from redproof.runners.mutation.worker.pytest_process import DismissedError
 from redproof.runners.mutation.worker.required import rule_matrix, rule_named
+from redproof.runners.mutation.worker.scout import Scout
 from redproof.runners.mutation.worker.survey import Surveyor
 from redproof.runners.mutation.worker.workspace import Workspace
 
 
 class Worker:
-    def __init__(self, controller: int, cleanup: contextlib.ExitStack) -> None:
-        self._controller, self._cleanup = controller, cleanup
+    def __init__(self, connection: Connection, cleanup: contextlib.ExitStack) -> None:
+        self._connection, self._cleanup = connection, cleanup
 
     def answer(self, call: jobs.Call) -> Iterator[object]:
         match call:
@@ -35,7 +36,7 @@ class Worker:
                 yield str(home)
                 self._workspace = Workspace(Path(call.project), home)
             case jobs.Load():
-                self._lab = Lab(self._workspace, call, self._controller)
+                self._lab = Lab(self._workspace, call, self._connection.fileno())
                 self._cleanup.callback(self._lab.close)
                 self._surveyor = Surveyor(self._lab)
             case jobs.Survey():
@@ -43,18 +44,35 @@ class Worker:
             case jobs.Brief():
                 self._lab.brief(call.baseline)
                 self._judge = Judge(self._lab, call.baseline)
+                self._scout = Scout(self._judge)
             case jobs.RunAlone():
                 yield from (jobs.Alone(test, self._surveyor.alone(test)) for test in call.tests)
             case jobs.Judge():
-                self._judge.auditor.flaky |= call.flaky
-                yield from (self._rule(job, call.matrix) for job in call.jobs)
+                yield from self._rule(call)
 
-    def _rule(self, job: jobs.Job, matrix: bool) -> jobs.Ruling:
-        judge = self._judge
-        rule = rule_named if job.candidate.must_fail else rule_matrix if matrix else Judge.rule
-        ruling = rule(judge, job)
-        note = self._lab.hazards.get(Route.SWAP, "")
-        return replace(ruling, flaky=frozenset(judge.auditor.flaky), note=note)
+    def _rule(self, call: jobs.Judge) -> Iterator[jobs.Ruling]:
+        judge, lab = self._judge, self._lab
+        judge.auditor.flaky |= call.flaky
+        waited = False
+
+        def on_idle() -> None:
+            nonlocal waited
+            if not waited:
+                waited = True
+                self._connection.send(jobs.Waiting())
+
+        lab.on_idle = lambda: None
+        cases = [judge.open(job) for job in call.jobs]
+        found = [None if call.matrix else self._scout.hunt(case) for case in cases]
+        lab.on_idle = on_idle
+        for case, ruling in zip(cases, found, strict=True):
+            named = case.job.candidate.must_fail
+            rule = rule_named if named else rule_matrix if call.matrix else Judge.rule
+            ruling = ruling or rule(judge, case)
+            note = lab.hazards.get(Route.SWAP, "")
+            yield replace(ruling, flaky=frozenset(judge.auditor.flaky), note=note)
+            if waited:
+                return  # the rest has gone to another worker
 
 
 def _end_processes(home: Path) -> None:
@@ -75,7 +93,7 @@ def main(descriptor: int) -> None:
         contextlib.suppress(DismissedError, EOFError, ConnectionError),
         contextlib.ExitStack() as cleanup,
     ):
-        worker = Worker(descriptor, cleanup)
+        worker = Worker(connection, cleanup)
         while True:
             try:
                 for answer in worker.answer(connection.recv()):

@@ -10,7 +10,7 @@ from redproof.runners.mutation.worker.lab import ORIGINAL, Lab, Variant
 from redproof.runners.mutation.worker.planner import Planner
 from redproof.runners.mutation.worker.pytest_process import Trial
 
-FREE_SECONDS, SHARE = 0.5, 0.05
+FREE_SECONDS, SHARE = 1.0, 0.02
 """Beyond the audits that are due, all kills are audited while that costs less than this."""
 REPEATS = 8
 
@@ -61,15 +61,21 @@ class Auditor:
         killer = self._planner.place(trial.running)
         self._kills[killer] += 1
         count = self._kills[killer]
-        due = count in (1, 8, 64, 512) or killer in self._suspects
-        affordable = self._spent < FREE_SECONDS + SHARE * (time.monotonic() - self._began)
-        if setting in self._controls and not (self._controls[setting] and (due or affordable)):
-            return Finding.KILL if self._controls[setting] else Finding.UNUSABLE
+        if self.is_unusable(setting):
+            return Finding.UNUSABLE
         began = time.monotonic()
-        try:
-            return self._audit(setting, variant, trial, killer)
-        finally:
-            self._spent += 0 if due else time.monotonic() - began
+        if count in (1, 8, 64, 512) or killer in self._suspects:
+            return self._audit(setting, variant, trial, killer, setting not in self._controls)
+        if self._spent + 2 * trial.seconds < FREE_SECONDS + SHARE * (began - self._began):
+            finding = self._audit(setting, variant, trial, killer, True)
+            self._spent += time.monotonic() - began
+            return finding
+        return Finding.KILL if setting in self._controls else self._by_control(setting)
+
+    def look_into(self, test: int) -> None:
+        """A test has acted oddly in a used fork. Find out whether it is flaky in new ones."""
+        setting = Setting(Route.SWAP, (test,))
+        all(self._control(setting) for _ in range(REPEATS))
 
     def usual_digests(self, setting: Setting, checkpoints: list[bool]) -> list[str] | None:
         key = setting, tuple(checkpoints)
@@ -79,20 +85,24 @@ class Auditor:
         return self._digests[key]
 
     def _audit(
-        self, setting: Setting, variant: Variant, trial: Trial, killer: int | None
+        self, setting: Setting, variant: Variant, trial: Trial, killer: int | None, control: bool
     ) -> Finding:
         for repeat in range(REPEATS):
-            known = set(self.flaky)
-            if not self._control(setting):
-                return Finding.UNUSABLE if self.flaky == known else Finding.FLUKE
+            if (control or repeat) and (finding := self._by_control(setting)) is not Finding.KILL:
+                return finding
             if trial.runaway:
-                return Finding.KILL  # too slow to repeat, and a stall is no matter of luck
+                return Finding.KILL  # too slow to repeat
             again = self.run(setting, variant)
             if again.passed or again.running != trial.running:
                 self._suspects.add(killer)
             elif killer not in self._suspects or repeat >= REPEATS // 2:
                 return Finding.KILL
         return Finding.FLUKE
+
+    def _by_control(self, setting: Setting) -> Finding:
+        if self._control(setting):
+            return Finding.KILL
+        return Finding.UNUSABLE if self.is_unusable(setting) else Finding.FLUKE
 
     def _control(self, setting: Setting) -> bool:
         """Whether it passes with no mutant. A test that does so only at times is flaky."""

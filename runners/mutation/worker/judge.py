@@ -1,7 +1,6 @@
 """Reach a verdict on one mutant, by the fastest route that agrees with plain pytest."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from redproof.reports.mutation.model import Route, Verdict
 from redproof.runners.mutation.baseline import Baseline
@@ -16,7 +15,6 @@ from redproof.runners.mutation.worker.variants import variant_of
 ROUTES = (Route.SWAP, Route.IMPORT, Route.PROCESS)
 GUESSES = 2
 """How many likely killers are tried on their own before tests are run in the suite's order."""
-IMPORT_GUESSES = 30
 ATTEMPTS = 4
 
 
@@ -25,6 +23,8 @@ class Case:
     job: Job
     variant: Variant
     route: Route
+    tried: set[int] = field(default_factory=set)
+    """Tests that a scout has run, and that did not fail."""
 
 
 class Judge:
@@ -40,8 +40,8 @@ class Judge:
         routes = ROUTES[1:] if at_import or not variant.swap else ROUTES
         return Case(job, variant, next(filter(self.lab.offers, routes)))
 
-    def rule(self, job: Job) -> Ruling:
-        baseline, case = self.baseline, self.open(job)
+    def rule(self, case: Case) -> Ruling:
+        baseline, job = self.baseline, case.job
         path = job.candidate.mutant.path
         witnesses = {*baseline.reaching(job.site), *baseline.readers.get(path, ()), *baseline.blind}
         anywhere = baseline.is_static(job.site) or path in baseline.read_outside
@@ -62,10 +62,10 @@ class Judge:
         planner = self.planner
         if not witnesses:
             return Ruling(Verdict.SURVIVED, route=case.route)
-        tests = planner.likeliest_first(case.job, witnesses)
+        tests = sorted(planner.likeliest_first(case.job, witnesses), key=case.tried.__contains__)
         if not planner.are_free(tests):
             guesses, tests = tests[:GUESSES], planner.in_suite_order(witnesses)
-            for guess in guesses if len(witnesses) > 1 else ():
+            for guess in guesses[len(case.tried) :] if len(witnesses) > 1 else ():
                 setting = Setting(case.route, planner.alone(guess))
                 if not self.auditor.is_unusable(setting):
                     trial = self.run(case, setting)
@@ -76,7 +76,7 @@ class Judge:
         # What a test leaves behind matters if the test that follows it in the suite is left out.
         follows = zip(tests, [*tests[1:], len(self.baseline.tests)], strict=True)
         checkpoints = [following != test + 1 for test, following in follows]
-        setting = Setting(case.route, tuple(tests), finish=True)
+        setting = Setting(case.route, tuple(tests), finish=self.baseline.collected.end_matters)
         trial = self.run(case, setting, checkpoints)
         if not trial.passed:
             return self._convict(case, setting, trial)
@@ -97,19 +97,12 @@ class Judge:
 
     def _guess_at_import(self, case: Case) -> Ruling | None:
         """Collect one test file, and try its likeliest killers."""
-        planner, known = self.planner, self.baseline.tests
-        suspects = planner.suspects(case.job) or set(range(len(known)))
-        ranked = planner.likeliest_first(case.job, suspects - self.auditor.flaky)
-        files = [known[index].node.partition("::")[0] for index in ranked]
-        tests = [i for i, file in zip(ranked, files, strict=True) if file == files[0]]
-        tests = tests[:IMPORT_GUESSES]
-        if not tests:
-            return None
-        if not planner.are_free(tests):
-            tests = sorted({needed for index in tests for needed in planner.alone(index)})
-        setting = Setting(case.route, tuple(tests))
-        trial = self.run(case, setting)
-        return None if trial.passed else self._convict(case, setting, trial)
+        for tests in self.planner.guesses_at_import(case.job, self.auditor.flaky):
+            setting = Setting(case.route, tuple(tests))
+            trial = self.run(case, setting)
+            if not trial.passed and (ruling := self._convict(case, setting, trial)):
+                return ruling
+        return None
 
     def _whole_suite(self, case: Case) -> Ruling:
         """As plain pytest would, less the flaky tests."""
@@ -153,7 +146,7 @@ class Judge:
         if killer is None:
             if trial.started:  # after the last test
                 return None
-            ran = setting.tests[:1] if len(self._files(setting.tests)) == 1 else setting.tests
+            ran = self._for_collection(setting.tests)
         elif not trial.runaway and ran != self.planner.alone(killer):
             alone = self.planner.alone(killer)
             if self.auditor.is_unusable(Setting(case.route, alone)):
@@ -175,14 +168,19 @@ class Judge:
             return None
         if killer is not None and learn:
             self.planner.learn(case.job, (), killer)
-        verdict = Verdict.TIMEOUT if trial.runaway else Verdict.KILLED
-        killers = () if killer is None else (killer,)
-        workspace = self.lab.workspace
-        reason = _reason(trial).replace(f"{workspace.root}/", "")
-        return Ruling(verdict, reason, killers, setting.route)
+        return self.kill(trial, setting.route)
 
-    def _files(self, tests: Sequence[int]) -> set[str]:
-        return {self.baseline.tests[index].node.partition("::")[0] for index in tests}
+    def kill(self, trial: Trial, route: Route) -> Ruling:
+        killer = self.planner.place(trial.running)
+        verdict = Verdict.TIMEOUT if trial.runaway else Verdict.KILLED
+        reason = _reason(trial).replace(f"{self.lab.workspace.root}/", "")
+        return Ruling(verdict, reason, () if killer is None else (killer,), route)
+
+    def _for_collection(self, tests: tuple[int, ...]) -> tuple[int, ...]:
+        """One test of each file shows that the file can be collected."""
+        known = self.baseline.tests
+        files = {known[index].file for index in tests}
+        return tuple(sorted(self.planner.first_of(file) for file in files))
 
 
 def _reason(trial: Trial) -> str:

@@ -5,7 +5,7 @@ import fcntl
 import math
 import os
 import select
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -26,6 +26,8 @@ from redproof.runners.mutation.worker.pytest_process import (
 from redproof.runners.mutation.worker.workspace import Workspace
 
 BASE_SECONDS, TIME_FACTOR = 5.0, 10
+SCOUT_SECONDS = 0.15
+"""A scout gives up early, since another test may give a plain failure at once."""
 BASE_MEMORY, MEMORY_FACTOR = 1 << 30, 2
 NO_LIMITS = Limits(lambda _: math.inf, math.inf)
 
@@ -52,7 +54,8 @@ class Lab:
         self._servers: dict[Route, PytestProcess] = {}
         self._served_marks = ""
         self._baseline: Baseline | None = None
-        self._limits = NO_LIMITS
+        self._limits = self._scout_limits = NO_LIMITS
+        self.on_idle: Callable[[], None] = lambda: None
 
     def brief(self, baseline: Baseline) -> None:
         self._baseline = baseline
@@ -63,17 +66,21 @@ class Lab:
             usual = seconds.get(test[0], longest) if test else baseline.seconds
             return BASE_SECONDS + TIME_FACTOR * usual
 
-        self._limits = Limits(allowed, BASE_MEMORY + MEMORY_FACTOR * baseline.memory)
+        memory = BASE_MEMORY + MEMORY_FACTOR * baseline.memory
+        self._limits = Limits(allowed, memory, lambda: self.on_idle())
+        self._scout_limits = Limits(lambda test: SCOUT_SECONDS if test else allowed(None), memory)
 
     def offers(self, route: Route, variant: Variant = ORIGINAL) -> bool:
         """Start the process whose forks serve this route, unless they would be unfaithful."""
         if variant.marks != self._served_marks:
             self.close()
+            self._clean_up()
             self._served_marks = variant.marks
         if route is Route.PROCESS or route in self._servers:
             return True
         if route not in self.hazards:
             assert self._baseline is not None
+            self._recall_scout()
             self.workspace.show(variant.files if variant.marks else {})
             with self._turn(self._baseline.collected.exclusive):
                 server = self._start(route, variant)
@@ -94,7 +101,10 @@ class Lab:
         survey: bool = False,
         finish: bool = False,
         only_last: bool = False,
+        stay: bool = False,
     ) -> Trial:
+        if not stay:
+            self._recall_scout()
         if not self.offers(route, variant):
             return Trial(refusal=self.hazards[route])
         known = self._baseline.tests if self._baseline else []
@@ -106,20 +116,28 @@ class Lab:
             survey,
             finish,
             only_last,
+            stay,
         )
         exclusive = bool(self._baseline and self._baseline.collected.exclusive)
+        limits = self._scout_limits if stay and not survey else self._limits
         self.workspace.show(variant.files)
         with self._turn(exclusive or any(test.exclusive for test in chosen)):
             process = self._servers.get(route) or self._start(route, variant)
             try:
-                trial = process.run(request, self._limits, lambda: self._strays(process))
+                trial = process.run(request, limits, lambda: self._strays(process))
             finally:
                 if route is Route.PROCESS:
                     process.close()
             if trial.lost:
                 self._servers.pop(route).close()
-            self._clean_up(trial)
+            if not trial.stayed:
+                self._clean_up(trial)
         return trial
+
+    def _recall_scout(self) -> None:
+        if (server := self._servers.get(Route.SWAP)) and server.staying:
+            server.end_stay(self._limits)
+            self._clean_up()
 
     def close(self) -> None:
         while self._servers:
@@ -135,13 +153,17 @@ class Lab:
             wire.NOWHERE,
             variant.marks,
             random_state=baseline.collected.random_state if baseline else 0,
-            watch=workspace.watch.descriptor if workspace.watch.reliable else -1,
+            watch=workspace.harness_watch.descriptor,
         )
         if baseline and route is Route.SWAP:
             launch = launch._replace(fork_at=wire.TESTS, preload=tuple(baseline.modules))
         elif baseline and route is Route.IMPORT:
             modules = (*baseline.collected.modules, *baseline.modules)
-            launch = launch._replace(fork_at=baseline.collected.first_loaded, preload=modules)
+            launch = launch._replace(
+                fork_at=baseline.collected.first_loaded,
+                preload=modules,
+                patterns=tuple(baseline.collected.patterns),
+            )
         log = self.log if route is Route.PROCESS and not baseline else Path(os.devnull)
         return PytestProcess(self._overlay, launch, log, self._controller)
 

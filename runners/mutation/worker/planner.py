@@ -2,15 +2,18 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from functools import cache
 
 from redproof.runners.mutation.baseline import Baseline
 from redproof.runners.mutation.harness.wire import TestKey, function_of
 from redproof.runners.mutation.jobs import Job
 
-CHEAP_SECONDS = 0.005
-"""Earlier tests that leave state and cost less than this are run first, needed or not."""
+CAUTION_SECONDS = 3.0
+"""Earlier tests that leave state are run first even with no sign of a need, if doing so for every
+site costs less than this."""
+QUICK_SECONDS = 0.01
+IMPORT_FILES, IMPORT_TESTS = 2, 60
 _OVERHEAD = 0.002
 _PRIOR = 0.3
 
@@ -21,7 +24,9 @@ class Planner:
         self._writers = [index for index, test in enumerate(self._tests) if test.writes]
         self._sharing: dict[int, list[int]] = defaultdict(list)
         self._places: dict[object, int] = {}
+        self._files: dict[str, list[int]] = defaultdict(list)
         for index, test in enumerate(self._tests):
+            self._files[test.file].append(index)
             self._places[test.node] = self._places[function_of(test.node), test.key[1]] = index
             for fixture in test.shares:
                 self._sharing[fixture].append(index)
@@ -35,12 +40,16 @@ class Planner:
             return None
         return self._places.get(key[0], self._places.get((function_of(key[0]), key[1])))
 
+    def first_of(self, file: str) -> int:
+        return self._files[file][0]
+
     def _alone(self, index: int) -> tuple[int, ...]:
         """The test, after what it needs in order to see what it sees in the suite."""
         test = self._tests[index]
         sharers = (other for fixture in test.shares for other in self._sharing[fixture])
         before = sorted({other for other in (*self._writers, *sharers) if other < index})
-        if test.dependent or sum(self._tests[other].seconds for other in before) < CHEAP_SECONDS:
+        seconds = sum(self._tests[other].seconds for other in before)
+        if test.dependent or seconds * len(self._baseline.probe_of) < CAUTION_SECONDS:
             return (*before, index)
         return (index,)
 
@@ -49,7 +58,7 @@ class Planner:
         return not any(
             test.writes
             or test.shares
-            or test.setup_seconds > CHEAP_SECONDS
+            or test.setup_seconds > QUICK_SECONDS
             or len(self.alone(i)) > 1
             for i in tests
             if (test := self._tests[i])
@@ -83,13 +92,25 @@ class Planner:
 
         return sorted(tests, key=worth)
 
-    def suspects(self, job: Job) -> set[int]:
-        """For code that runs at import, which any test may depend on."""
+    def guesses_at_import(self, job: Job, flaky: set[int]) -> Iterator[list[int]]:
+        """Any test may depend on code that runs at import. Yield likely ones, a file at a time."""
         baseline = self._baseline
-        found = {index for site in (job.site, *job.hints) for index in baseline.reaching(site)}
-        for key in _neighbourhoods(job):
-            found.update(index for index, seen in self._records[key].items() if seen[0])
-        return found
+        near = {index for site in (job.site, *job.hints) for index in baseline.reaching(site)}
+        for key in _neighbourhoods(job)[1:]:
+            near.update(index for index, seen in self._records[key].items() if seen[0])
+        importers = baseline.importers.get(baseline.probe_of[job.site], ())
+        far = {index for file in importers for index in self._files.get(file, ())}
+        ranked = self.likeliest_first(job, near - flaky)
+        ranked += self.likeliest_first(job, far - near - flaky)
+        ranked = ranked or self.likeliest_first(job, set(range(len(self._tests))) - flaky)
+        files = [self._tests[index].file for index in ranked]
+        # A file whose own import runs the code is the likeliest to break.
+        chosen = dict.fromkeys([*files[:1], *(file for file in files if file in importers), *files])
+        for file in list(chosen)[:IMPORT_FILES]:
+            tests = [i for i, own in zip(ranked, files, strict=True) if own == file][:IMPORT_TESTS]
+            if not self.are_free(tests):
+                tests = sorted({needed for index in tests for needed in self.alone(index)})
+            yield tests
 
     def learn(self, job: Job, passed: Iterable[int], killer: int) -> None:
         for key in _neighbourhoods(job):

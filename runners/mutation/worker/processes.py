@@ -79,6 +79,8 @@ class Meter:
 
     def __init__(self) -> None:
         self.seconds = 0.0
+        self.idle = 0.0
+        """For how long nothing has been working."""
         self.memory = 0
         self._cpu: dict[int, float] = {}
 
@@ -91,6 +93,7 @@ class Meter:
                 self._cpu[pid] = cpu
                 working |= process.status() in _WORKING or _a_thread_works(process)
                 self.memory += process.memory_info().rss
+        self.idle = 0 if working or worked > elapsed / 2 else self.idle + elapsed
         # A tenth, so that a chain of short-lived processes cannot stop the clock.
         self.seconds += max(min(worked, elapsed), elapsed / 10) if working else elapsed
 

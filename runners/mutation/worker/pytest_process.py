@@ -14,6 +14,7 @@ from redproof.runners.mutation.worker import processes
 from redproof.runners.mutation.worker.overlay import Overlay
 
 POLL_SECONDS = 0.05
+IDLE_SECONDS = 0.5
 TEARDOWN_SECONDS = 2.0
 """What a failed test's teardown is allowed, on top of the time that the test normally takes."""
 
@@ -34,6 +35,8 @@ class Limits:
     seconds: Callable[[wire.TestKey | None], float]
     """For one test, or for what comes before and after the tests."""
     memory: float
+    on_idle: Callable[[], None] | None = None
+    """Called once a trial has long been waiting for something other than a core."""
 
 
 @dataclass
@@ -48,8 +51,11 @@ class Trial:
     runaway: str = ""
     lost: bool = False
     """The process that served the fork died."""
+    stayed: bool = False
+    """The fork is clean, and waits for another request."""
     digests: list[str] = field(default_factory=list)
     peak_memory: int = 0
+    seconds: float = 0.0
 
     @property
     def passed(self) -> bool:
@@ -68,7 +74,7 @@ class Trial:
             case wire.Refused(why) | wire.Ready(why):
                 self.refusal = why
             case wire.Exited():
-                self.exit_code = event.code
+                self.exit_code, self.stayed = event
 
 
 class PytestProcess:
@@ -90,7 +96,8 @@ class PytestProcess:
                 pass_fds=[fd for fd in (their_requests, their_events, launch.watch) if fd >= 0],
                 start_new_session=True,
             )
-        self.pid = self._process.pid
+        self.pid = self._leader = self._process.pid
+        self.staying = False
         os.close(their_requests)
         os.close(their_events)
         self._poll = select.poll()
@@ -107,7 +114,15 @@ class PytestProcess:
 
     def run(self, request: wire.Request, limits: Limits, strays: Callable[[], list[int]]) -> Trial:
         self._send(request)
-        return self._follow(limits, strays)
+        began = time.monotonic()
+        trial = self._follow(limits, strays)
+        trial.seconds, self.staying = time.monotonic() - began, trial.stayed
+        return trial
+
+    def end_stay(self, limits: Limits) -> None:
+        processes.kill([self._leader])
+        self._follow(limits, list)
+        self.staying = False
 
     def close(self) -> None:
         if self._process.returncode is None:
@@ -125,7 +140,7 @@ class PytestProcess:
 
     def _follow(self, limits: Limits, strays: Callable[[], list[int]]) -> Trial:
         trial, meter = Trial(), processes.Meter()
-        leader, allowed = self.pid, limits.seconds(None)
+        allowed, on_idle = limits.seconds(None), limits.on_idle
         sampled, stopped = time.monotonic(), False
         while True:
             for event in self._read():
@@ -133,24 +148,24 @@ class PytestProcess:
                 match event:
                     case wire.Ready():
                         return trial
-                    case wire.Exited():
-                        if leader != self.pid:
-                            processes.kill_group(leader)
+                    case wire.Exited() if not (event.stayed and stopped):
+                        if not event.stayed:
+                            self._end_group()
                         return trial
                     case wire.Began():
-                        leader = event.pid
+                        self._leader = event.pid
                     case wire.Started() | wire.Ended():
                         allowed = meter.seconds + limits.seconds(trial.running)
                     case wire.Failed() if allowed != float("inf"):
                         grace = TEARDOWN_SECONDS + limits.seconds(trial.running) / 10
                         allowed = min(allowed, meter.seconds + grace)
             if self._process.poll() is not None and not self._has_events():
-                processes.kill_group(leader)
+                processes.kill_group(self._leader)
                 trial.lost = self._forks
                 trial.exit_code = None if self._forks else self._process.returncode
                 return trial
             if (now := time.monotonic()) - sampled >= POLL_SECONDS:
-                pids = [pid for top in (leader, *strays()) for pid in processes.tree(top)]
+                pids = [pid for top in (self._leader, *strays()) for pid in processes.tree(top)]
                 # A long gap means that we were suspended, and the trial with us.
                 meter.sample(pids, min(now - sampled, 4 * POLL_SECONDS))
                 trial.peak_memory, sampled = max(trial.peak_memory, meter.memory), now
@@ -159,6 +174,14 @@ class PytestProcess:
                         trial.runaway = "memory" if meter.memory > limits.memory else "time"
                     stopped = True
                     processes.kill(pids)
+                elif on_idle and meter.idle > IDLE_SECONDS:
+                    on_idle()
+                    on_idle = None
+
+    def _end_group(self) -> None:
+        if self._leader != self.pid:
+            processes.kill_group(self._leader)
+        self._leader = self.pid
 
     def _has_events(self) -> bool:
         return any(fd == self._events and mask & select.POLLIN for fd, mask in self._poll.poll(0))

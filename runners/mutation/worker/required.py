@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from redproof.reports.mutation.model import Verdict
-from redproof.runners.mutation.jobs import Job, Ruling
+from redproof.runners.mutation.jobs import Ruling
 from redproof.runners.mutation.worker.auditor import Setting
 from redproof.runners.mutation.worker.judge import Case, Judge
 
 
-def rule_named(judge: Judge, job: Job) -> Ruling:
-    case, tests = judge.open(job), judge.baseline.tests
+def rule_named(judge: Judge, case: Case) -> Ruling:
+    job, tests = case.job, judge.baseline.tests
     reds: list[Ruling] = []
     missing, green = [], []
     for name in job.candidate.must_fail:
@@ -43,13 +43,14 @@ def rule_named(judge: Judge, job: Job) -> Ruling:
     return _joined(reds)
 
 
-def rule_matrix(judge: Judge, job: Job) -> Ruling:
+def rule_matrix(judge: Judge, case: Case) -> Ruling:
     """The usual verdict, with every reaching test that kills the mutant."""
-    ruling = judge.rule(job)
+    ruling = judge.rule(case)
     if not ruling.killers:
         return ruling
-    case = judge.open(job)
-    others = set(judge.baseline.covered_by(job.site)) - set(ruling.killers) - judge.auditor.flaky
+    others = (
+        set(judge.baseline.covered_by(case.job.site)) - set(ruling.killers) - judge.auditor.flaky
+    )
     found = (_goes_red(judge, case, index) for index in sorted(others))
     return _joined([ruling, *(red for red in found if red and red.killers)])
 

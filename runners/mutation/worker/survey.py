@@ -1,7 +1,6 @@
 """Run the suite with probes and no mutant, and turn what happened into a Baseline."""
 
 import re
-import time
 from array import array
 from collections import defaultdict
 from functools import cached_property
@@ -35,14 +34,14 @@ class Surveyor:
         return Variant(files, marks=str(self._marks))
 
     def survey(self, with_state: bool) -> Baseline:
-        trial, seconds = self._run_probed(with_state)
+        trial = self._run_probed(with_state)
         blind = flaky = set[str]()
         if not _is_green(trial):
             plain = self._lab.run(Route.PROCESS, ORIGINAL, None, survey=True, finish=True)
             if not _is_green(plain):
                 raise self._explain(plain)
             first = _failed(trial)
-            trial, seconds = self._run_probed(with_state)
+            trial = self._run_probed(with_state)
             blind, flaky = first & _failed(trial), first ^ _failed(trial)
             if trial.started < plain.started or (trial.failure and trial.failure.collecting):
                 raise NoEvidenceError(
@@ -51,7 +50,7 @@ class Surveyor:
                     "`exclude` in [tool.redproof]."
                 )
         baseline = self._digest(trial)
-        baseline.seconds = seconds - sum(test.seconds for test in baseline.tests)
+        baseline.seconds = trial.seconds - sum(test.seconds for test in baseline.tests)
         places = {test.node: index for index, test in enumerate(baseline.tests)}
         baseline.blind = {places[node] for node in blind if node in places}
         baseline.flaky = {places[node] for node in flaky if node in places}
@@ -66,20 +65,18 @@ class Surveyor:
         """The probes that a test fires on its own, or None if it fails."""
         routes = (Route.SWAP, Route.IMPORT, Route.PROCESS)
         route = next(route for route in routes if self._lab.offers(route, self._probed))
-        trial = self._lab.run(route, self._probed, [test], survey=True)
+        trial = self._lab.run(route, self._probed, [test], survey=True, stay=route is Route.SWAP)
         if not trial.passed:
             return None
         return b"".join(e.hits for e in trial.events if isinstance(e, wire.Ended | wire.Shared))
 
-    def _run_probed(self, with_state: bool) -> tuple[Trial, float]:
+    def _run_probed(self, with_state: bool) -> Trial:
         variant = self._probed
         self._marks.write_bytes(bytes(len(self._probe_of)))
-        began = time.monotonic()
         checkpoints: list[bool] | None = [] if with_state else None
-        trial = self._lab.run(
+        return self._lab.run(
             Route.PROCESS, variant, None, checkpoints=checkpoints, survey=True, finish=True
         )
-        return trial, time.monotonic() - began
 
     def _digest(self, trial: Trial) -> Baseline:
         collected = next(event for event in trial.events if isinstance(event, wire.Collected))
@@ -95,8 +92,12 @@ class Surveyor:
                     endings.append((key, event))
                 case wire.Shared():
                     fixtures[event.fixture].append(event)
+                case wire.Opened():
+                    baseline.outside.add(event.path)
                 case wire.Outside():
                     baseline.static.update(array("I", event.hits))
+                    for probe in array("I", event.hits):
+                        baseline.importers.setdefault(probe, []).append(event.file)
                     baseline.read_outside.update(map(self._relative, event.reads))
         unclaimed = set(fixtures)
         for index, (key, ended) in enumerate(endings):

@@ -57,9 +57,13 @@ def _keeping_closures(text: str, old: CodeType) -> ast.Module:
     """A live function keeps its cells, so its new code must name them all, even if unused."""
     module = ast.parse(text)
     cells = {(code.co_name, code.co_firstlineno): code.co_freevars for code in nested(old)}
-    for node in ast.walk(module):
+    for node in list(ast.walk(module)):
         if isinstance(node, FUNCTIONS):
             first = min(part.lineno for part in (node, *node.decorator_list))
             if names := cells.get((node.name, first)):
                 node.body += ast.parse(f"if 0: {', '.join(names)}").body
+        elif isinstance(node, ast.Lambda) and (names := cells.get(("<lambda>", node.lineno))):
+            padded = ast.parse(f"0 if 1 else [{', '.join(names)}]", mode="eval").body
+            assert isinstance(padded, ast.IfExp)
+            padded.body, node.body = node.body, padded
     return module

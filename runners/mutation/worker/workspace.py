@@ -39,7 +39,9 @@ class Workspace:
         self._written: dict[str, bytes] = {}
         self._originals: dict[str, bytes] = {}
         self._stamp = 1_000_000_000
-        self.watch = Watch()
+        self._watch = Watch()
+        self.harness_watch = Watch()
+        """Another, since reading a watch empties it."""
         try:
             self._copy(project, self.root)
         except OSError as error:
@@ -54,7 +56,8 @@ class Workspace:
         for path in {*self._written, *files}:
             if self._written.get(path) != files.get(path):
                 self._write(path, files.get(path))
-        self.watch.touched()
+        self._watch.touched()
+        self.harness_watch.touched()
 
     def pin(self, originals: Mapping[str, bytes]) -> None:
         """Fix the targets as they were read, in case the user edits them during the run."""
@@ -66,7 +69,7 @@ class Workspace:
         self.temp.mkdir(exist_ok=True)
         for name in os.listdir(self.temp):
             remove(self.temp / name)
-        if not self.watch.touched() or (now := listing(str(self.root))) == self._listing:
+        if not self._watch.touched() or (now := listing(str(self.root))) == self._listing:
             return
         for path in now.keys() - self._listing.keys():
             remove(path)
@@ -88,8 +91,9 @@ class Workspace:
 
     def _record(self) -> None:
         self._listing = listing(str(self.root))
-        self.watch.add(path for path, was in self._listing.items() if stat.S_ISDIR(was[0]))
-        self.watch.touched()
+        for watch in (self._watch, self.harness_watch):
+            watch.add(path for path, was in self._listing.items() if stat.S_ISDIR(was[0]))
+            watch.touched()
 
     def _write(self, relative: str, data: bytes | None) -> None:
         path = f"{self.root}/{relative}"
@@ -126,4 +130,5 @@ class Workspace:
                 if not is_left_out(child) and not child.name.startswith(HOME_PREFIX):
                     self._copy(child, copy / child.name)
         elif source.is_file() and os.access(source, os.R_OK):
-            shutil.copy2(source, copy)
+            with contextlib.suppress(FileNotFoundError):  # another program's passing file
+                shutil.copy2(source, copy)

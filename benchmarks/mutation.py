@@ -1,0 +1,104 @@
+"""Time `redproof mutate` beside mutmut: the same mutants, cold, 2 jobs, the whole process.
+
+    python benchmarks/mutation.py [SUBJECT ...] [--work DIR]
+
+On h11 it also times an unchanged rerun of both tools, and `--since` after a one-line edit.
+Run it on an idle machine. It takes about a quarter of an hour on 2 cores, most of it mutmut's.
+"""
+
+import argparse
+import json
+import statistics
+import subprocess
+import sys
+from pathlib import Path
+
+from subjects import CHECKOUT, SUBJECTS, Bench, Subject, Timing, timed
+
+IN_THE_MEAN = ("h11", "itsdangerous", "cachetools")
+REPEATS = 3
+EDIT = "h11/_receivebuffer.py", "out = self._data[:count]", "out = self._data[0:count]"
+
+
+def redproof(bench: Bench, project: Path, *flags: str) -> Timing:
+    return timed(project, bench.redproof / "redproof", "mutate", "--jobs=2", *flags, ok=(0, 1))
+
+
+def mutmut(bench: Bench, project: Path) -> Timing:
+    return timed(project, bench.mutmut / "mutmut", "run", "--max-children=2")
+
+
+def plain(bench: Bench, project: Path, subject: Subject) -> float:
+    command = bench.redproof / "python", "-m", "pytest", "-q", subject.tests
+    return statistics.median(timed(project, *command, PYTHONPATH="src").seconds for _ in range(5))
+
+
+def mutants_judged(project: Path) -> int:
+    report = json.loads((project / ".redproof" / "mutation.json").read_bytes())
+    return sum(len(file["mutants"]) for file in report["files"].values())
+
+
+def compare(bench: Bench, subject: Subject, reruns: dict[str, float]) -> float:
+    project = bench.fresh_copy(subject)
+    theirs = mutmut(bench, project)
+    metas = (json.loads(path.read_bytes()) for path in (project / "mutants").rglob("*.meta"))
+    expected = sum(len(meta["exit_code_by_key"]) for meta in metas)
+    if subject.name == "h11":
+        reruns["mutmut"] = statistics.median(mutmut(bench, project).seconds for _ in range(REPEATS))
+    project = bench.fresh_copy(subject)
+    ours = redproof(bench, project, "--operators=mutmut")
+    if mutants_judged(project) != expected:
+        sys.exit(
+            f"{subject.name}: mutmut made {expected} mutants, and we {mutants_judged(project)}"
+        )
+    if subject.name == "h11":
+        again = (redproof(bench, project, "--operators=mutmut") for _ in range(REPEATS))
+        reruns["redproof"] = statistics.median(run.seconds for run in again)
+    ratio = theirs.seconds / ours.seconds
+    cells = f"{theirs.seconds:.1f}", f"{ours.seconds:.1f}", f"{ratio:.1f}", f"{ours.megabytes:.0f}"
+    print(f"| {subject.name} {subject.version} | {expected} | {' | '.join(cells)} |", flush=True)
+    return ratio
+
+
+def after_an_edit(bench: Bench, subject: Subject) -> None:
+    """With all operators and no cache."""
+    times = []
+    for _ in range(REPEATS):
+        project = bench.fresh_copy(subject)
+        identity = "-c", "user.name=benchmark", "-c", "user.email=benchmark@example.invalid"
+        for arguments in (("init",), ("add", "."), (*identity, "commit", "-m", "Start")):
+            subprocess.run(["git", *arguments], cwd=project, check=True, capture_output=True)
+        path, old, new = project / EDIT[0], EDIT[1], EDIT[2]
+        path.write_text(path.read_text(encoding="utf-8").replace(old, new, 1), encoding="utf-8")
+        times.append(redproof(bench, project, "--since=HEAD").seconds)
+    ours, suite = statistics.median(times), plain(bench, project, subject)
+    print(
+        f"--since after a one-line edit ({mutants_judged(project)} mutants): {ours:.2f} s, "
+        f"{ours / suite:.1f} times the plain suite's {suite:.2f} s"
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("subjects", nargs="*", metavar="SUBJECT", help=", ".join(SUBJECTS))
+    parser.add_argument("--work", type=Path, default=CHECKOUT / "build" / "benchmarks")
+    options = parser.parse_args()
+    if unknown := set(options.subjects) - set(SUBJECTS):
+        parser.error(f"no subject {min(unknown)}")
+    bench, reruns = Bench(options.work), dict[str, float]()
+    print("| Subject | Mutants | mutmut, s | redproof, s | Times faster | Largest process, MB |")
+    print("|---|---|---|---|---|---|")
+    ratios = {name: compare(bench, SUBJECTS[name], reruns) for name in options.subjects or SUBJECTS}
+    if ratios.keys() >= set(IN_THE_MEAN):
+        mean = statistics.geometric_mean(ratios[name] for name in IN_THE_MEAN)
+        print(f"\nGeometric mean over {', '.join(IN_THE_MEAN)}: {mean:.1f} times faster")
+    if reruns:
+        ours, theirs = reruns["redproof"], reruns["mutmut"]
+        print(
+            f"Unchanged rerun on h11: {ours:.2f} s, {ours / theirs:.2f} of mutmut's {theirs:.2f} s"
+        )
+        after_an_edit(bench, SUBJECTS["h11"])
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,123 @@
+"""The projects that the mutation benchmarks run on, and the environments that they run in.
+
+Nothing of these projects is in this repository: each is downloaded as an sdist.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import tarfile
+import threading
+import time
+import venv
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+CHECKOUT = Path(__file__).resolve().parents[1]
+
+
+@dataclass(frozen=True)
+class Subject:
+    name: str
+    version: str
+    source: str
+    tests: str
+    mutmut_extra: str = ""
+
+
+SUBJECTS = {
+    subject.name: subject
+    for subject in (
+        Subject("h11", "0.16.0", "h11", "h11/tests", 'do_not_mutate = ["h11/tests/*"]'),
+        Subject("itsdangerous", "2.2.0", "src", "tests"),
+        Subject("cachetools", "8.0.5", "src", "tests"),
+        Subject("inflection", "0.6.1", "inflection", "test_inflection.py"),
+    )
+}
+
+
+@dataclass(frozen=True)
+class Timing:
+    seconds: float
+    megabytes: float
+    """The largest resident size of any one process."""
+    output: str
+
+
+class Bench:
+    """A work folder, with each tool in an environment of its own."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder.resolve()
+        self.folder.mkdir(parents=True, exist_ok=True)
+        self.redproof = self._environment("redproof", str(CHECKOUT))
+        self.mutmut = self._environment("mutmut", "mutmut~=3.10.0", "freezegun")
+
+    def fresh_copy(self, subject: Subject) -> Path:
+        """Unpacked anew, so that the run in it is cold. Both tools read the same settings."""
+        stem = f"{subject.name}-{subject.version}"
+        archive, project = self.folder / f"{stem}.tar.gz", self.folder / stem
+        if not archive.exists():
+            wanted = f"{subject.name}=={subject.version}"
+            _pip(
+                sys.executable,
+                "download",
+                "--no-deps",
+                "--no-binary",
+                subject.name,
+                "-d",
+                str(self.folder),
+                wanted,
+            )
+        shutil.rmtree(project, ignore_errors=True)
+        with tarfile.open(archive) as sdist:
+            sdist.extractall(self.folder, filter="data")
+        with (project / "pyproject.toml").open("a", encoding="utf-8") as settings:
+            settings.write(
+                f'\n[tool.mutmut]\nsource_paths = ["{subject.source}"]\n'
+                f'pytest_add_cli_args_test_selection = ["{subject.tests}"]\n{subject.mutmut_extra}\n'
+            )
+        return project
+
+    def _environment(self, name: str, *packages: str) -> Path:
+        prefix = self.folder / f"env-{name}"
+        if not prefix.exists():
+            venv.create(prefix, with_pip=True, symlinks=True)
+        _pip(str(prefix / "bin" / "python"), "install", *packages)
+        return prefix / "bin"
+
+
+def _pip(python: str, command: str, *arguments: str) -> None:
+    subprocess.run([python, "-m", "pip", command, "--quiet", *arguments], check=True)
+
+
+def timed(project: Path, *command: object, ok: tuple[int, ...] = (0,), **variables: str) -> Timing:
+    """Time a whole process, and sample the memory of all its descendants."""
+    began, peak, done = time.perf_counter(), 0, threading.Event()
+    process = psutil.Popen(
+        list(map(str, command)),
+        cwd=project,
+        env=os.environ | variables,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+    )
+
+    def sample() -> None:
+        nonlocal peak
+        while not done.wait(0.5):
+            try:
+                sizes = [each.memory_info().rss for each in (process, *process.children(True))]
+            except psutil.Error:
+                continue
+            peak = max(peak, *sizes)
+
+    threading.Thread(target=sample, daemon=True).start()
+    output = process.communicate()[0].decode(errors="replace")
+    seconds = time.perf_counter() - began
+    done.set()
+    if process.returncode not in ok:
+        sys.exit(f"{command} ended with {process.returncode} in {project}:\n{output[-2000:]}")
+    return Timing(seconds, peak / 1e6, output)

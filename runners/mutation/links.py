@@ -1,0 +1,67 @@
+"""The line to a worker."""
+
+import contextlib
+import socket
+import subprocess
+import sys
+from multiprocessing.connection import Connection
+from typing import Any, Protocol
+
+from redproof.runners.mutation import jobs
+
+
+class LostError(Exception):
+    """The worker has gone, or could not be started."""
+
+
+class Link(Protocol):
+    """A worker, wherever it runs. `send` and `receive` raise LostError once it is gone."""
+
+    def send(self, call: jobs.Call) -> None: ...
+    def receive(self) -> Any: ...
+    def hang_up(self) -> None: ...
+    def wait(self) -> None: ...
+
+
+class LocalLink:
+    def __init__(self) -> None:
+        self._socket, theirs = socket.socketpair()
+        with theirs:
+            # In a session of its own, it is not hit by Ctrl-C and can clean up in peace.
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-m", f"{__package__}.worker", str(theirs.fileno())],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                pass_fds=[theirs.fileno()],
+                start_new_session=True,
+            )
+        self._connection = Connection(self._socket.dup().detach())
+        self._home = ""
+
+    def send(self, call: jobs.Call) -> None:
+        try:
+            self._connection.send(call)
+        except OSError:
+            raise LostError from None
+
+    def receive(self) -> Any:
+        try:
+            answer = self._connection.recv()
+        except (OSError, EOFError):
+            raise LostError from None
+        if isinstance(answer, str):
+            self._home = answer
+        return answer
+
+    def hang_up(self) -> None:
+        with contextlib.suppress(OSError):
+            self._socket.shutdown(socket.SHUT_RDWR)
+
+    def wait(self) -> None:
+        if self._process.wait() and self._home:
+            from redproof.runners.mutation.worker import processes, workspace
+
+            processes.end_marked(self._home)
+            workspace.remove(self._home)
+        self._socket.close()
+        self._connection.close()
