@@ -2,7 +2,8 @@
 
 import contextlib
 import errno
-from collections.abc import Callable, Mapping, Sequence
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from redproof.injectors.crash import points
 from redproof.injectors.crash.bench import Bench, Check
@@ -32,6 +33,7 @@ def crash_sweep(
     keep: StrPath | None = None,
     only: str | None = None,
     replay: Callable[[Point], str] | None = None,
+    progress: Callable[[int, int], object] = lambda done, total: None,
 ) -> SweepReport:
     """Kill `command` at each operation on a copy of `folder`, and run `check` on what is left.
 
@@ -45,7 +47,9 @@ def crash_sweep(
     if unknown := [error for error in errors if error not in errno.errorcode]:
         raise ValueError(f"errors are numbers from the errno module, not {unknown[0]!r}")
     sweep = Sweep("crash", only=only, replay=replay)
-    with contextlib.ExitStack() as cleanup:
+    if isinstance(check, str) and os.path.join(os.path.abspath(folder), "") in check:
+        sweep.note(f"the check names {folder} itself: it must read the copy, by relative paths")
+    with _explaining_os_errors(), contextlib.ExitStack() as cleanup:
         bench = Bench(words(command), check, folder, env or {}, timeout, keep, cleanup)
         # Names that differ between two runs, such as temporary ones, cannot identify a point.
         recording, unseen = bench.record(sweep)
@@ -62,10 +66,20 @@ def crash_sweep(
                     sweep.note(f"only the latest {WINDOW} unsynced changes were each lost alone")
         else:
             sweep.note(f"the command changed nothing in its copy of {folder}")
-        for point in sweep.select(found):
+        chosen = sweep.select(found)
+        for done, point in enumerate(chosen, 1):
             bench.attempt(sweep, point, recording)
+            progress(done, len(chosen))
     for path in recording.mapped_paths():
         sweep.note(f"{path} is written through mmap: stores are seen only at system calls")
     for what in unseen if allow_unseen else ():
         sweep.note(what)
     return sweep.finish(unseen=() if allow_unseen else unseen)
+
+
+@contextlib.contextmanager
+def _explaining_os_errors() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise NoEvidenceError(f"cannot read or rebuild the copy of the folder: {error}") from error

@@ -4,6 +4,8 @@ import argparse
 import errno
 import math
 import shlex
+import signal
+import sys
 
 from redproof.injectors.crash import crash_sweep
 from redproof.injectors.sweep import Point, SweepError
@@ -47,6 +49,8 @@ def run(options: argparse.Namespace) -> int:
         raise UsageError("give the program to run after --, as in: --check ./check -- ./save")
     if not options.check.strip():
         raise UsageError("--check is empty, so it could not fail")
+    # So that the copy is removed when CI ends the job.
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         report = crash_sweep(
             options.rest,
@@ -60,11 +64,20 @@ def run(options: argparse.Namespace) -> int:
             keep=options.keep,
             only=options.only,
             replay=lambda point: _replay(options, point),
+            progress=_show_progress,
         )
     except SweepError as error:
         report = error.report
+    finally:
+        signal.signal(signal.SIGTERM, previous)
     print(report)
     return report.exit_code
+
+
+def _show_progress(done: int, total: int) -> None:
+    if sys.stderr.isatty():
+        text = f"{done}/{total} points" if done < total else ""
+        print(f"\r\x1b[K{text}", end="", file=sys.stderr, flush=True)
 
 
 def _replay(options: argparse.Namespace, point: Point) -> str:

@@ -71,6 +71,11 @@ def test_a_stranger_fails_the_test_and_gets_nothing(listener, unix_listener, run
 
         def test_not_hidden(connection_guard):
             connect()
+
+        def test_an_interrupt_is_not_turned_into_a_failure(connection_guard):
+            with contextlib.suppress(OSError):
+                connect()
+            raise KeyboardInterrupt
         """
     )
     assert output.splitlines()[-1].startswith("7 failed"), output

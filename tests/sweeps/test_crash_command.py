@@ -1,5 +1,6 @@
 import os
 import shlex
+import signal
 import sqlite3
 import sys
 from contextlib import closing
@@ -7,6 +8,7 @@ from contextlib import closing
 import pytest
 
 from redproof.injectors.crash import crash_sweep, folders, runs
+from redproof.injectors.process import Process
 from redproof.injectors.sweep import SweepError
 from redproof.runners.cli import main
 
@@ -130,6 +132,7 @@ def test_a_printed_acknowledgement_can_be_checked(crash):
         (": > a; kill -9 $$", "true", 3, "exited with -9"),
         (": > a", "false", 3, "after a run with no fault, the check exited with 1"),
         (": > a", "no-such-check", 2, "the check cannot be run"),
+        ('rm -r "$PWD"', "true", 3, "cannot read or rebuild the copy"),
         (": > a", " ", 2, "--check is empty"),
         (["./no-such-program"], "true", 2, "cannot run ./no-such-program"),
         ([], "true", 2, "give the program to run"),
@@ -185,6 +188,7 @@ def test_a_name_that_changes_late_still_gets_its_fault(crash, tmp_path):
 def test_the_folder_itself_is_protected(crash, folder, listing):
     code, output = crash(f"printf 2 > {folder}/state")
     assert (code, "reached out of its copy" in output) == (2, True)
+    assert "it must read the copy" in crash("mkdir a", check=f"cat {folder}/state")[1]
     assert crash("mkdir a", "--keep", str(folder / "kept"))[0] == 2
     assert listing(folder) == {"state": "1"}
 
@@ -230,3 +234,28 @@ def test_another_system_is_told_why(crash, monkeypatch):
     monkeypatch.setattr(sys, "platform", "darwin")
     code, output = crash("true")
     assert (code, "needs Linux" in output) == (3, True)
+
+
+def test_a_terminal_is_shown_progress(crash, monkeypatch):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    assert "1/2 points" in crash("mkdir a b")[1]
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_sweep_leaves_nothing(folder, tmp_path, number):
+    scratch, begun = tmp_path / "scratch", tmp_path / "begun"
+    scratch.mkdir()
+    start = "import signal as s, runpy; s.signal(s.SIGINT, s.default_int_handler);"
+    command = [sys.executable, "-c", start + "runpy.run_module('redproof.runners', {}, '__main__')"]
+    command += ["crash", "--check", "true", "--", "sh", "-c", f"sleep 600 & : > {begun}; wait"]
+    with Process(command, cwd=folder, env={"TMPDIR": str(scratch)}, ready=begun.exists) as sweep:
+        assert sweep.kill(number) == 130
+        assert (sweep.descendants(), list(scratch.iterdir())) == ([], [])
+
+
+def test_a_program_that_cannot_be_traced_is_not_run(crash, tmp_path):
+    # Under another sweep, it already has a tracer.
+    inner = [sys.executable, "-m", "redproof.runners", "crash", "--check", "true", "--"]
+    code, output = crash([*inner, "mkdir", str(tmp_path / "ran")])
+    assert (code, "cannot trace the program" in output) == (3, True), output
+    assert not (tmp_path / "ran").exists()
