@@ -116,11 +116,11 @@ function syntaxOf(text) {
   return kinds;
 }
 
-// The part of the original and of the replacement that differs, widened to whole words.
+// The part of the original and of the replacement that differs, widened to whole words and operators.
 function change(mutant) {
   const [before, after] = [mutant.file.text.slice(mutant.start, mutant.end), mutant.replacement];
   const most = Math.min(before.length, after.length);
-  const inWord = (character) => /[\w\x80-\uffff]/.test(character);
+  const inWord = (character) => /[\w\x80-\uffff<>=!+*/-]/.test(character);
   let [head, tail] = [0, 0];
   while (head < most && before[head] === after[head]) head++;
   while (head + tail < most && before.at(-1 - tail) === after.at(-1 - tail)) tail++;
@@ -232,7 +232,7 @@ function drawDetail(mutant) {
   const remarks = [
     mutant.fails && "It fails the gate.",
     mutant.listed && `The baseline lists it as ${data.verdicts[mutant.listed].word}.`,
-    mutant.verdict === "NoCoverage" && "No test executed it.",
+    mutant.verdict === "NoCoverage" && !mutant.named && "No test executed it.",
     mutant.static && "It is executed at import, so every test ran with it.",
     data.advice[mutant.kind],
   ];
@@ -295,8 +295,8 @@ function matcher() {
 }
 
 function filter(wanted = state.file) {
-  const matches = matcher();
-  state.shown = mutants.filter((mutant) => boxes.get(mutant.verdict).checked && matches(mutant));
+  const matching = mutants.filter(matcher());
+  state.shown = matching.filter((mutant) => boxes.get(mutant.verdict).checked);
   const files = group(state.shown, (mutant) => mutant.file);
   const entries = Array.from(files, ([file, here]) => {
     const counts = group(here, (mutant) => mutant.verdict);
@@ -304,7 +304,9 @@ function filter(wanted = state.file) {
     return Object.assign(h("a", { href: link("file", file.path) }, h("code", {}, visible(file.path)), badges), { file });
   });
   $("files").replaceChildren(...entries);
-  $("shown").textContent = `Showing ${state.shown.length} of ${count(mutants.length, "mutant")}.`;
+  const others = $("search").value.trim() && matching.length - state.shown.length;
+  const hint = others ? ` The search finds ${others} more with other verdicts.` : "";
+  $("shown").textContent = `Showing ${state.shown.length} of ${count(mutants.length, "mutant")}.${hint}`;
   drawSource(files.has(wanted) ? wanted : state.shown[0]?.file);
 }
 
@@ -368,7 +370,8 @@ function drawList({ about, columns, items }) {
   const head = h("thead", {}, h("tr", {}, Object.keys(columns).map((name) => h("th", {}, name))));
   const table = h("div", { class: "scroll" }, h("table", {}, head, body));
   $("list-view").replaceChildren(h("p", {}, about), items.length ? table : "There are none.");
-  paged(body, $("list-view"), items, (item) => h("tr", {}, Object.values(columns).map((cell) => h("td", {}, cell(item)))));
+  const cells = (item) => Object.entries(columns).map(([name, cell]) => h("td", { "data-column": name }, cell(item)));
+  paged(body, $("list-view"), items, (item) => h("tr", {}, cells(item)));
 }
 
 // ---- The address chooses the view, so that links and the back button work.

@@ -90,7 +90,8 @@ def test_filters_start_with_what_needs_action(visit, run_of):
     page.get_by_role("link", name="f0.py").click()
     expect(page.locator(".line button")).to_have_text(["✓ killed"] * 2)
     assert texts(page, "#shown") == ["Showing 3 of 4 mutants."]
-    page.get_by_role("searchbox").fill("nothing is called this")
+    page.get_by_role("searchbox").fill("m1")
+    expect(page.locator("#shown")).to_contain_text("The search finds 1 more with other verdicts.")
     expect(page.locator("#panes")).to_be_hidden()
     page.get_by_role("searchbox").fill("M3")
     assert texts(page, ".line button") == ["∅ never covered"]
