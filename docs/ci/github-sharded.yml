@@ -1,0 +1,102 @@
+# Copy to .github/workflows/mutation.yml, set REDPROOF, and adapt the first Install step.
+# Make "merge" the required check.
+name: Mutation gate
+
+on:
+  pull_request:
+  push:
+    branches: [main]
+
+permissions:
+  contents: read
+
+env:
+  # Where pip finds redproof: git+URL@COMMIT, or a path that starts with ./
+  REDPROOF: ""
+
+defaults:
+  run:
+    shell: bash # with pipefail
+
+jobs:
+  shard:
+    runs-on: ubuntu-latest
+    strategy:
+      fail-fast: false
+      matrix:
+        shard: [1, 2, 3]
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          fetch-depth: 0 # --since needs the merge base
+          persist-credentials: false
+      - uses: actions/setup-python@v7
+        with:
+          python-version: "3.13"
+      - name: Install
+        run: python -m pip install --editable . "${REDPROOF:?set it in the workflow}"
+      - uses: actions/cache/restore@v6
+        with:
+          path: .redproof/cache.sqlite*
+          key: redproof-${{ matrix.shard }}-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: redproof-${{ matrix.shard }}-
+      # The merge judges, annotates and summarises, so a shard does none of these.
+      - name: Mutate
+        env:
+          SHARD: ${{ matrix.shard }}/${{ strategy.job-total }}
+        run: |
+          unset GITHUB_STEP_SUMMARY
+          redproof mutate --shard "$SHARD" ${GITHUB_BASE_REF:+--since "origin/$GITHUB_BASE_REF"} |
+            sed '/^::/d' || test $? = 1
+      # Also after a failure or a cancel, so that the next run resumes.
+      - uses: actions/cache/save@v6
+        if: always() && hashFiles('.redproof/cache.sqlite') != ''
+        with:
+          path: .redproof/cache.sqlite*
+          key: redproof-${{ matrix.shard }}-${{ github.run_id }}-${{ github.run_attempt }}
+      - uses: actions/upload-artifact@v7
+        with:
+          name: shard-${{ matrix.shard }}
+          path: .redproof/mutation.json
+          include-hidden-files: true
+          if-no-files-found: error
+          overwrite: true
+
+  merge:
+    needs: shard
+    # A skipped job would count as passed. This one runs, and fails for a missing shard.
+    if: always()
+    runs-on: ubuntu-latest
+    permissions:
+      actions: read
+      contents: read
+      security-events: write
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v7
+        with:
+          python-version: "3.13"
+      - name: Install
+        run: python -m pip install "${REDPROOF:?set it in the workflow}"
+      - uses: actions/download-artifact@v8
+        with:
+          pattern: shard-*
+          path: ${{ runner.temp }}/shards
+      - name: Merge
+        run: redproof merge "$RUNNER_TEMP"/shards/*
+      - uses: actions/upload-artifact@v7
+        if: ${{ !cancelled() }}
+        with:
+          name: mutation-report
+          path: .redproof/mutation.*
+          include-hidden-files: true
+          overwrite: true
+      # Only a whole run: code scanning closes the alerts that an upload lacks.
+      # Delete this step if the repository has no code scanning.
+      - uses: github/codeql-action/upload-sarif@v4
+        if: ${{ !cancelled() && github.event_name == 'push' && hashFiles('.redproof/mutation.sarif') != '' }}
+        with:
+          sarif_file: .redproof/mutation.sarif
+          category: redproof

@@ -1,0 +1,26 @@
+# Copy into .gitlab-ci.yml, set REDPROOF, and adapt before_script.
+mutation:
+  image: python:3.13
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "merge_request_event"
+    - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
+  variables:
+    # Where pip finds redproof: git+URL@COMMIT, or a path that starts with ./
+    REDPROOF: ""
+    GIT_DEPTH: "0" # --since needs the merge base
+  cache:
+    key: redproof-$CI_COMMIT_REF_SLUG
+    fallback_keys: [redproof-$CI_DEFAULT_BRANCH]
+    paths: [.redproof/cache.sqlite*]
+    when: always
+  before_script:
+    - python -m pip install --editable . "${REDPROOF:?set it in the job}"
+  # The changed lines in a merge request, and everything on the default branch.
+  script:
+    - redproof mutate ${CI_MERGE_REQUEST_DIFF_BASE_SHA:+--since "$CI_MERGE_REQUEST_DIFF_BASE_SHA"}
+  artifacts:
+    when: always
+    expose_as: Mutation report
+    paths: [.redproof/mutation.html]
+    reports:
+      junit: .redproof/mutation.junit.xml
