@@ -34,7 +34,7 @@ def test_a_queued_task_is_cancelled_and_the_queue_goes_on(trial: Trial, model: M
 def test_a_cancel_hangs_up_on_the_model(trial: Trial, model: Model, place: Place) -> None:
     gate = model.says("An answer of some length.").hold(place)
     task = trial.submit()
-    trial.reach(gate, task)
+    trial.settle_at(gate, task)
     trial.cancel(task)
     trial.ends(task, State.CANCELLED)
     trial.until(lambda: gate.hung_up, "the request to be dropped")

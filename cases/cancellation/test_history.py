@@ -40,7 +40,7 @@ def test_the_next_prompt_is_accepted_after_a_cancel_in_an_answer(
 ) -> None:
     gate = model.calls(model.write("a.txt", "hello")).hold(place)
     task = trial.submit(session="s")
-    trial.reach(gate, task)
+    trial.settle_at(gate, task)
     next_request(trial, task)
 
 

@@ -48,7 +48,7 @@ def test_a_cut_at_any_event_fails_the_task(trial: Trial, model: Model) -> None:
 @needs(Can.STREAM, Can.IDLE_TIMEOUT)
 def test_comments_for_ever_time_out(trial: Trial, model: Model) -> None:
     model.keeps(model.final(TEXT), wire.EndlessComments())
-    trial.fails(trial.submit(idle_timeout=0.1))
+    trial.fails(trial.submit(idle_timeout=0.2))
 
 
 @needs(Can.STREAM, Can.IDLE_TIMEOUT)

@@ -2,12 +2,14 @@
 
 import argparse
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 from rich.console import Console
 
 from redproof.fixtures.adapters.load import BUILT_IN, load_target
 from redproof.reports.cases.console import show
+from redproof.reports.cases.html import to_html
 from redproof.reports.cases.junit import to_junit
 from redproof.reports.cases.results import Report
 from redproof.reports.exits import UsageError
@@ -39,18 +41,22 @@ def run(options: argparse.Namespace) -> int:
         raise UsageError("Two targets have the same name. Give each a `name` of its own.")
     for target in targets.values():
         check_known(target, cases_folder())
-    json, junit = options.out / "cases.json", options.out / "cases.xml"
-    _prepare(options.out, json, junit)
+    forms: dict[Path, Callable[[Report], bytes]] = {
+        options.out / "cases.json": Report.to_json,
+        options.out / "cases.xml": to_junit,
+        options.out / "cases.html": to_html,
+    }
+    _prepare(options.out, *forms)
     results = []
     for name, target in targets.items():
         print(f"Running the cases on {target.name}")
         results.append(run_cases(target, name, options.out.absolute(), options.jobs, options.rest))
     report = Report(1, results)
-    json.write_bytes(report.to_json())
-    junit.write_bytes(to_junit(report))
+    for path, form in forms.items():
+        path.write_bytes(form(report))
     console = Console()
     show(report, console if console.is_terminal else Console(width=80 + 20 * len(results)))
-    print(f"Reports: {json}, {junit}")
+    print(f"Reports: {', '.join(map(str, forms))}")
     return report.exit
 
 

@@ -1,0 +1,165 @@
+import json
+import shlex
+import sys
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+from redproof.runners.cli import main
+
+CHECKER = """
+import re
+from redproof.fixtures.adapters import Functions, Known, Target
+
+def well_formed_only(text, known):
+    return [found[0] for found in re.finditer(r"\\[E:([a-z0-9-]+)]", text) if found[1] not in known]
+
+target = Target(name="{name}", functions=Functions(bad_citations=well_formed_only), known=[{known}])
+"""
+UPPER = "test_an_unknown_upper_case_id_fails"
+LOWER = "test_an_unknown_lower_case_id_fails"
+
+
+@pytest.fixture
+def cases(tmp_path, monkeypatch, capfd):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    monkeypatch.setenv("PYTEST_ADDOPTS", "--no-such-option")
+
+    def run(*words):
+        code = main(["cases", "--jobs", "1", *map(str, words)])
+        return code, "".join(capfd.readouterr())
+
+    return run
+
+
+def verdicts(target=0):
+    found = json.loads(Path(".redproof/cases.json").read_text())["targets"][target]["cases"]
+    return {case["id"].partition("::")[2]: case["verdict"] for case in found}
+
+
+def test_a_function_is_judged_beside_the_reference(cases, write):
+    checker = write("checker.py", CHECKER.format(name="mine", known=""))
+    selected = f"{UPPER} or {LOWER} or test_an_empty_log"
+    code, out = cases("--target", "reference", "--target", checker, "--", "-k", selected)
+    assert code == 1
+    assert set(verdicts(0).values()) == {"kept"}
+    assert verdicts(1) == {
+        UPPER: "broken",
+        LOWER: "kept",
+        "test_an_empty_log_is_idle": "not_supported",
+    }
+    rows = [" ".join(line.split()) for line in out.splitlines()]
+    assert "A citation checker sees every marker kept broken 1/2" in rows
+    assert "mine: 1 broken, 1 kept, 1 not supported" in rows
+    suite = ElementTree.parse(".redproof/cases.xml").getroot()[1]
+    assert [suite.get(count) for count in ("tests", "failures", "skipped")] == ["3", "1", "1"]
+    assert Path(".redproof/.gitignore").read_text() == "*\n"
+
+
+def test_a_finding_has_its_evidence_and_reruns_alone(cases, subjects):
+    selected = "test_a_task_whose_answer_is_cut_fails[length] or test_a_task_whose_answer_is_whole"
+    code, out = cases("--jobs", 2, "--target", subjects / "command.toml", "--", "-k", selected)
+    assert code == 1
+    lines = {
+        line.split()[0]: line.split(None, 1)[1]
+        for line in out.splitlines()
+        if len(line.split()) > 1
+    }
+    assert lines["input"] == "fault = Length()"
+    assert lines["expected"] == "a task whose answer is cut fails"
+    assert lines["happened"].endswith("was done, with the output 'The answer'")
+    assert "0       fault   Length()" in out
+    assert "0       request request 1: POST" in out
+    assert "Do job 1." in Path(lines["logs"], "provider.log").read_text()
+    assert cases(*shlex.split(lines["rerun"])[2:])[0] == 1
+    assert list(verdicts().values()) == ["broken"]
+
+
+def test_an_effect_shows_in_the_timeline(cases, subjects):
+    code, out = cases("--target", subjects / "command.toml", "--", "-k", "sent_twice")
+    assert code == 1
+    assert "effect  effects.log holds 'paid\\npaid\\n'" in out
+
+
+def test_known_failures_pass_until_they_are_fixed(cases, write):
+    known = f"Known('{UPPER}', 'Lower.'), Known('test_an_unclosed_marker_fails', 'So.', True)"
+    checker = write("checker.py", CHECKER.format(name="mine", known=known))
+    assert cases("--target", checker, "--", "-k", f"{UPPER} or before-prose")[0] == 0
+    assert sorted(verdicts().values()) == ["by_design", "known_fault"]
+    checker = write("fixed.py", CHECKER.format(name="mine", known=f"Known('{LOWER}', 'Old.')"))
+    code, out = cases("--target", checker, "--", "-k", LOWER)
+    assert (code, verdicts()) == (1, {LOWER: "now_kept"})
+    assert "Remove it from the target's known failures" in out
+
+
+@pytest.mark.parametrize("selected", ["flows", "no_such_case"])
+def test_a_run_in_which_nothing_applied_proves_nothing(cases, write, selected):
+    checker = write("checker.py", CHECKER.format(name="mine", known=""))
+    code, out = cases("--target", checker, "--", "-k", selected)
+    assert code == 3
+    assert "No case applied" in out
+
+
+BUGGY = """
+from dataclasses import replace
+from redproof.fixtures.adapters import Adapter
+from redproof.fixtures.adapters.load import load_target
+
+reference = load_target("reference")
+
+def make():
+    adapter = reference.adapter()
+    adapter.{method} = lambda _: {action}
+    return adapter
+
+target = replace(reference, adapter=make)
+"""
+
+
+@pytest.mark.parametrize(
+    ("action", "message"),
+    [("1 / 0", "NO VERDICT on reference"), ("__import__('os')._exit(9)", "The run is incomplete")],
+)
+def test_a_fault_of_the_adapter_is_not_charged_to_the_target(cases, write, action, message):
+    buggy = write("buggy.py", BUGGY.format(method="cancel", action=action))
+    code, out = cases("--target", buggy, "--", "-k", "test_a_second_cancel")
+    assert code == 3
+    assert message in out
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"put"', '"write"', "no tool `write`. Set `tools` from: put, get, sh"),
+        ('"cancel", ', '"stream", ', "it claims `stream`, and asked for no stream"),
+        ("/agent.py", "/missing.py", "it never asked the fake provider"),
+        ('["put", "file"', '["put", "path"', "an ordinary task was failed"),
+    ],
+)
+def test_a_target_that_is_wired_wrongly_is_not_judged(cases, write, subjects, old, new, message):
+    text = (subjects / "command.toml").read_text().replace("{here}", str(subjects))
+    code, out = cases("--target", write("wrong.toml", text.replace(old, new)))
+    assert code == 3
+    assert message in out
+
+
+def test_an_adapter_that_cannot_start_is_not_judged(cases, write):
+    code, out = cases("--target", write("buggy.py", BUGGY.format(method="start", action="1 / 0")))
+    assert code == 3
+    assert "its adapter raised ZeroDivisionError" in out
+
+
+def test_bad_usage_is_refused(cases, write):
+    typo = write("typo.py", CHECKER.format(name="x", known="Known('test_typo', 'Why.')"))
+    twin = write("twin.py", CHECKER.format(name="reference", known=""))
+    for words, message in [
+        (["--jobs", 0], "1 or more"),
+        (["--target", typo], "'test_typo' is not a case"),
+        (["--target", "reference", "--target", twin], "the same name"),
+        (["--out", f"{twin}/out"], "cannot hold the reports"),
+        (["--target", twin, "--", "--frobnicate"], "pytest refused"),
+    ]:
+        code, out = cases(*words)
+        assert (code, message in out) == (2, True), out
