@@ -65,7 +65,10 @@ def _entry(result: Result, source: Source, ids: dict[str, str]) -> dict[str, Any
 def write_file(path: Path, data: bytes) -> None:
     """Whole or not at all, even if we are killed or another run writes it too."""
     draft = path.with_name(f".{path.name}.{os.getpid()}")
-    draft.write_bytes(data)
+    with draft.open("wb") as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
     draft.replace(path)
 
 

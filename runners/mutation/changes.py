@@ -80,7 +80,7 @@ class Changes:
         }
 
     def _support_folders(self) -> Iterator[str]:
-        """Folders whose tests share something that changed: a conftest, a helper, data, settings."""
+        """Folders whose tests share a changed conftest, helper, data file or setting."""
         for name, old in self.files.items():
             path = PurePosixPath(name)
             folders = [parent for parent in path.parents if parent.name in TEST_FOLDERS]
@@ -116,6 +116,9 @@ class Changes:
             raise UsageError(
                 f"{revision} and HEAD have no commit in common. Give another revision."
             )
+        if revision == "HEAD":  # before the first commit all is new: compare with the empty tree
+            empty = self._git("hash-object", "-t", "tree", os.devnull) or b""
+            return empty.decode().strip()
         raise UsageError(f"git knows no revision {revision}. Fetch it, or try origin/{revision}.")
 
     def _words(self, command: str, *arguments: str) -> list[str]:
@@ -140,7 +143,7 @@ def _is_test_file(path: str) -> bool:
 
 def _parts(text: bytes) -> tuple[dict[str, str], set[str], list[str]]:
     """A test file's tests by name, the names that it imports, and all its other code."""
-    tests, imports, rest = {}, set[str](), []
+    tests, imports, rest = dict[str, str](), set[str](), list[str]()
 
     def sort(body: list[ast.stmt], prefix: str) -> None:
         for node in body:

@@ -77,12 +77,12 @@ class Engine:
         )
 
     def judge(self, candidates: Sequence[Candidate], matrix: bool = False) -> Iterator[Result]:
-        """Results as they come. A kill by a test that proves flaky is followed by a new result."""
+        """Results as they come. One that rests on a test that proves flaky is followed by another."""
         if not candidates:
             return
         self._run_alone()
         todo = [jobs.Job(c, self._site(c), self._hints(c)) for c in candidates]
-        kills: list[tuple[jobs.Job, jobs.Ruling]] = []
+        settled: list[tuple[jobs.Job, jobs.Ruling]] = []
 
         def call(batch: list[jobs.Job]) -> jobs.Judge:
             return jobs.Judge(batch, frozenset(self.flaky), matrix)
@@ -92,12 +92,19 @@ class Engine:
                 ruling: jobs.Ruling = answer or _LOST
                 self.flaky = self.flaky | ruling.flaky
                 self._hazards.update(filter(None, [ruling.note]))
-                if ruling.killers:
-                    kills.append((job, ruling))
+                settled.append((job, ruling))
                 yield self._result(job.candidate, ruling)
-            todo = [job for job, ruling in kills if self.flaky.intersection(ruling.killers)]
-            kills = [kill for kill in kills if self.flaky.isdisjoint(kill[1].killers)]
+            todo = [job for job, ruling in settled if self._is_in_doubt(job, ruling)]
+            settled = [pair for pair in settled if not self._is_in_doubt(*pair)]
             yield from (self.reach(job.candidate) for job in todo)
+
+    def _is_in_doubt(self, job: jobs.Job, ruling: jobs.Ruling) -> bool:
+        """Whether it rests on a test that has since proved flaky."""
+        if not (flaky := self.flaky - ruling.flaky) or ruling.verdict is not Verdict.SURVIVED:
+            return not self.flaky.isdisjoint(ruling.killers)
+        return self.baseline.is_static(job.site) or not flaky.isdisjoint(
+            self.baseline.reaching(job.site)
+        )
 
     def _run_alone(self) -> None:
         """Learn which tests depend on what earlier ones leave behind."""

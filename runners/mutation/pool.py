@@ -12,7 +12,7 @@ from redproof.runners.mutation import jobs
 from redproof.runners.mutation.links import Link, LostError
 
 Item = TypeVar("Item")
-MAX_BATCH = 32
+MAX_BATCH = 64
 MAX_LOSSES = 2
 """Of workers to one item, which is then given up: it may be what kills them."""
 

@@ -87,7 +87,9 @@ def _guess(root: Path) -> list[Path]:
     entries = [
         path
         for path in sorted(root.iterdir())
-        if path.name not in _NOT_THE_PRODUCT and any(python_files(path, _TEST_FILES))
+        if path.name not in _NOT_THE_PRODUCT
+        and path.name[0] != "."
+        and any(python_files(path, _TEST_FILES))
     ]
     if not entries:
         raise NoEvidenceError(

@@ -83,7 +83,7 @@ def _targets(root: Path, settings: Settings, paths: list[str]) -> list[str]:
 
 
 def _named(root: Path, settings: Settings, options: Options) -> list[Named]:
-    """With paths on the command line, those under them. Otherwise all, unless settings have paths."""
+    """Those under the run's paths. One whose file is missing is always included, and fails."""
     if options.reach_only:
         return []
     places = [locate(root, path) for path in options.paths or settings.paths]

@@ -4,9 +4,11 @@ import argparse
 import contextlib
 import os
 import sys
+from functools import cache
 from typing import Any
 
 import pytest
+from _pytest import fixtures
 from _pytest.assertion import util as assertion
 from _pytest.nodes import Node
 
@@ -137,10 +139,29 @@ def empty_capture(config: pytest.Config) -> None:
             file.truncate()
 
 
-def silence_terminal(config: pytest.Config) -> None:
-    """Nobody reads a fork's progress and summary, but plugins expect the reporter to exist."""
-    manager = config.pluginmanager
-    reporter = manager.get_plugin("terminalreporter")
-    for caller in (manager.get_hookcallers(reporter) or ()) if reporter else ():
-        if caller.name.startswith(("pytest_runtest_log", "pytest_sessionfinish")):
-            caller._remove_plugin(reporter)
+def cut_overhead(session: pytest.Session) -> None:
+    """Drop, once the tests are collected, work for each test that no verdict depends on."""
+    manager = session.config.pluginmanager
+    # Nobody reads a fork's progress and summary, but plugins expect these two to exist.
+    unwanted = {
+        "terminalreporter": ("pytest_runtest_log", "pytest_sessionfinish"),
+        "logging-plugin": ("pytest_runtest_log",),
+    }
+    for name, hooks in unwanted.items():
+        plugin = manager.get_plugin(name)
+        for caller in (manager.get_hookcallers(plugin) or ()) if plugin else ():
+            if caller.name.startswith(hooks):
+                caller._remove_plugin(plugin)
+    vars(session)["gethookproxy"] = cache(session.gethookproxy)
+    # pytest inspects the same function again for each parameter of each test.
+    names, known = vars(fixtures)["getfuncargnames"], dict[object, object]()
+
+    def remembered(function: Any, **options: Any) -> object:
+        if options.get("cls") or not str(getattr(function, "__module__", "")).startswith(
+            "_pytest."
+        ):
+            return names(function, **options)
+        code = getattr(function, "__code__", function)
+        return known.get(code) or known.setdefault(code, names(function, **options))
+
+    vars(fixtures)["getfuncargnames"] = remembered

@@ -25,6 +25,7 @@ class Harness:
         self._launch, self._requests, self._events = launch, requests, events
         self._pid = getpid()
         self._sending = threading.RLock()  # a test's threads open files too
+        self._held: tuple[wire.Event, ...] = ()
         self.recorder = Recorder(launch, self.send) if launch.marks else None
         self.request = wire.Request()
         self._first_loaded = wire.START
@@ -41,10 +42,11 @@ class Harness:
         self._deselected = 0
         self._failed = self._skipped = False
 
-    def send(self, event: wire.Event) -> None:
+    def send(self, *events: wire.Event) -> None:
         if getpid() == self._pid:  # not from a test's own fork
             with self._sending:
-                wire.send(self._events, event)
+                held, self._held = self._held, ()
+                wire.send(self._events, *held, *events)
 
     def begin(self) -> None:
         if self._launch.fork_at == wire.NOWHERE:
@@ -147,12 +149,15 @@ class Harness:
         else:
             internals.empty_capture(session.config)
             if self._launch.fork_at != wire.TESTS:
-                internals.silence_terminal(session.config)
+                internals.cut_overhead(session)
         self._prepare(session, seeded)
         while self.request.stay:
             self._run_and_stay(session)
             self._prepare(session, seeded)
-        result = yield
+        try:
+            result = yield
+        finally:
+            self.send()
         if not self.request.finish:
             _exit(0)
         return result
@@ -175,6 +180,7 @@ class Harness:
         if self._functions:
             self._functions.undo()
         if not internals.make_runnable_again(item) or self._state.digest():
+            self.send()
             _exit(int(self._failed))
         self.send(wire.Exited(int(self._failed), stayed=True))
         request = wire.receive(self._requests)
@@ -185,10 +191,10 @@ class Harness:
     def _warm_up(self, session: pytest.Session, seeded: bool) -> None:
         forks.preload(self._launch)
         internals.tame_hypothesis(session.items)
-        internals.silence_terminal(session.config)
+        internals.cut_overhead(session)
         internals.speed_up_freezegun(fill_cache=True)
         for item in session.items:
-            _ = item.location  # it is cached
+            _ = item.location, item.ihook  # both are cached
         if not self.recorder:
             self._functions = LiveFunctions(self._launch.targets)
         self._state = State(self._launch, seeded)
@@ -243,7 +249,8 @@ class Harness:
             _exit(1)
         ended = self.recorder.end_test() if self.recorder else wire.Ended()
         digest = self._state.digest() if self._state and item in self._checkpoints else ""
-        self.send(ended._replace(digest=digest, skipped=self._skipped))
+        # It goes with the next event, which wakes the worker once instead of twice.
+        self._held = (ended._replace(digest=digest, skipped=self._skipped),)
         return result
 
     def pytest_runtest_logstart(self) -> None:

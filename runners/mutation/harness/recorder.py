@@ -20,9 +20,10 @@ _CHANGES = {"os.mkdir", "os.remove", "os.rename", "os.rmdir", "os.symlink", "sql
 _AUDITED = {"open", "socket.bind", "socket.connect", *_CHANGES}
 _EPHEMERAL_PORTS = 32768
 # These read source in order to run it or to show it, not to judge it.
-_LOADERS = ("_frozen_importlib", "importlib", "runpy", "_pytest.assertion")
+_LOADERS = ("_frozen_importlib", "importlib", "runpy")
 _SHOWERS = (
     "_pytest._code",
+    "_pytest.assertion",
     "_pytest.doctest",
     "hypothesis.internal.const",
     "traceback",

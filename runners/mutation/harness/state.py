@@ -3,7 +3,6 @@
 A test that leaves nothing behind can be left out or moved without changing what others see.
 """
 
-import atexit
 import contextlib
 import contextvars
 import locale
@@ -88,7 +87,6 @@ class State:
     def _read_settings(self) -> list[object]:
         settings: list[object] = [
             len(sys._current_frames()),
-            atexit._ncallbacks(),
             sys.getrecursionlimit(),
             locale.setlocale(locale.LC_ALL),
             logging.root.manager.disable,

@@ -3,7 +3,7 @@
 import marshal
 from os import read, write
 from types import CodeType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 TestKey = tuple[str, int]
 """A node id, and its place among its function's parameter sets, for ids that differ by run."""
@@ -154,9 +154,9 @@ def function_of(node: str) -> str:
     return f"{path}::{name.partition('[')[0]}"
 
 
-def send(descriptor: int, message: Message) -> None:
-    body = marshal.dumps((type(message).__name__, tuple(message)))  # type: ignore[arg-type]
-    data = memoryview(len(body).to_bytes(4) + body)
+def send(descriptor: int, *messages: Message) -> None:
+    bodies = (marshal.dumps((type(it).__name__, tuple[Any, ...](it))) for it in messages)
+    data = memoryview(b"".join([len(body).to_bytes(4) + body for body in bodies]))
     while data:
         data = data[write(descriptor, data) :]
 

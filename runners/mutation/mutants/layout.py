@@ -94,6 +94,8 @@ class Layout:
         before, after = self.text[whole.start : core.start], self.text[core.end : whole.end]
         if code.startswith(before) and code[len(before) :].endswith(after):
             return core, code[len(before) : len(code) - len(after)]
+        if before.isspace() and after.isspace():
+            return core, code.strip()
         return whole, code
 
     def fields(self) -> list[Span]:

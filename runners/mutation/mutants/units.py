@@ -3,6 +3,7 @@
 import __future__
 
 import ast
+import opcode
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,6 +11,8 @@ from itertools import pairwise
 from types import CodeType
 
 from redproof.runners.mutation.mutants.tree import FUNCTIONS, Span, Tree
+
+_LOADS = frozenset(opcode.hasconst)
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,7 +95,13 @@ def nested(code: CodeType) -> Iterator[CodeType]:
 
 
 def behaviour(code: CodeType) -> tuple[object, ...]:
-    """Equal for code that differs only in lines and columns."""
+    """Equal for code that differs only in lines, columns and constants that it never loads."""
+    constants = list(code.co_consts)
+    if len(constants) < 256:  # beyond that, an index takes several instructions
+        steps = zip(code.co_code[::2], code.co_code[1::2], strict=True)
+        used = {index for operation, index in steps if operation in _LOADS}
+        is_docstring = constants and isinstance(constants[0], str)
+        constants = [c for n, c in enumerate(constants) if n in used or (is_docstring and not n)]
     return (
         code.co_code,
         code.co_exceptiontable,
@@ -100,7 +109,7 @@ def behaviour(code: CodeType) -> tuple[object, ...]:
         code.co_names,
         code.co_varnames,
         code.co_freevars,
-        *(behaviour(c) if isinstance(c, CodeType) else repr(c) for c in code.co_consts),
+        *(behaviour(c) if isinstance(c, CodeType) else repr(c) for c in constants),
     )
 
 

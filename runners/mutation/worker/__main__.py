@@ -63,7 +63,7 @@ class Worker:
 
         lab.on_idle = lambda: None
         cases = [judge.open(job) for job in call.jobs]
-        found = [None if call.matrix else self._scout.hunt(case) for case in cases]
+        found = [None for _ in cases] if call.matrix else self._scout.hunt(cases)
         lab.on_idle = on_idle
         for case, ruling in zip(cases, found, strict=True):
             named = case.job.candidate.must_fail

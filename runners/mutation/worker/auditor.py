@@ -87,17 +87,22 @@ class Auditor:
     def _audit(
         self, setting: Setting, variant: Variant, trial: Trial, killer: int | None, control: bool
     ) -> Finding:
-        for repeat in range(REPEATS):
-            if (control or repeat) and (finding := self._by_control(setting)) is not Finding.KILL:
+        """The mutant again, then none: a test that fails every other time must not slip through."""
+        # A runaway is too slow to repeat.
+        if not trial.runaway and not self._fails_again(setting, variant, trial):
+            self._suspects.add(killer)
+        if killer not in self._suspects:
+            return self._by_control(setting) if control else Finding.KILL
+        for _ in range(REPEATS):
+            if (finding := self._by_control(setting)) is not Finding.KILL:
                 return finding
-            if trial.runaway:
-                return Finding.KILL  # too slow to repeat
-            again = self.run(setting, variant)
-            if again.passed or again.running != trial.running:
-                self._suspects.add(killer)
-            elif killer not in self._suspects or repeat >= REPEATS // 2:
-                return Finding.KILL
-        return Finding.FLUKE
+        # The test is sound, so the mutant itself may act by chance, as a race does.
+        repeats = (self._fails_again(setting, variant, trial) for _ in range(REPEATS))
+        return Finding.KILL if trial.runaway or any(repeats) else Finding.FLUKE
+
+    def _fails_again(self, setting: Setting, variant: Variant, trial: Trial) -> bool:
+        again = self.run(setting, variant)
+        return not again.passed and again.running == trial.running
 
     def _by_control(self, setting: Setting) -> Finding:
         if self._control(setting):

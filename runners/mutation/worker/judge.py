@@ -13,7 +13,7 @@ from redproof.runners.mutation.worker.pytest_process import Trial
 from redproof.runners.mutation.worker.variants import variant_of
 
 ROUTES = (Route.SWAP, Route.IMPORT, Route.PROCESS)
-GUESSES = 2
+GUESSES = 3
 """How many likely killers are tried on their own before tests are run in the suite's order."""
 ATTEMPTS = 4
 
@@ -63,7 +63,9 @@ class Judge:
         if not witnesses:
             return Ruling(Verdict.SURVIVED, route=case.route)
         tests = sorted(planner.likeliest_first(case.job, witnesses), key=case.tried.__contains__)
-        if not planner.are_free(tests):
+        if planner.are_free(tests):
+            tests[GUESSES:] = planner.quick_ones_first(tests[GUESSES:])
+        else:
             guesses, tests = tests[:GUESSES], planner.in_suite_order(witnesses)
             for guess in guesses[len(case.tried) :] if len(witnesses) > 1 else ():
                 setting = Setting(case.route, planner.alone(guess))

@@ -92,6 +92,10 @@ class Planner:
 
         return sorted(tests, key=worth)
 
+    def quick_ones_first(self, tests: Iterable[int]) -> list[int]:
+        """Otherwise in the suite's order: neighbours need no digest between them."""
+        return sorted(tests, key=lambda i: (self._tests[i].seconds // (10 * QUICK_SECONDS), i))
+
     def guesses_at_import(self, job: Job, flaky: set[int]) -> Iterator[list[int]]:
         """Any test may depend on code that runs at import. Yield likely ones, a file at a time."""
         baseline = self._baseline
@@ -105,7 +109,7 @@ class Planner:
         ranked = ranked or self.likeliest_first(job, set(range(len(self._tests))) - flaky)
         files = [self._tests[index].file for index in ranked]
         # A file whose own import runs the code is the likeliest to break.
-        chosen = dict.fromkeys([*files[:1], *(file for file in files if file in importers), *files])
+        chosen = dict.fromkeys([*files[:1], *(file for file in files if file in importers)])
         for file in list(chosen)[:IMPORT_FILES]:
             tests = [i for i, own in zip(ranked, files, strict=True) if own == file][:IMPORT_TESTS]
             if not self.are_free(tests):

@@ -6,17 +6,20 @@ same test again without the mutant. All else is judged in a new fork.
 """
 
 from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
 
 from redproof.reports.mutation.model import Route
 from redproof.runners.mutation.jobs import Ruling
 from redproof.runners.mutation.worker.auditor import Setting
 from redproof.runners.mutation.worker.judge import Case, Judge
-from redproof.runners.mutation.worker.lab import ORIGINAL, Variant
+from redproof.runners.mutation.worker.lab import Variant
 from redproof.runners.mutation.worker.planner import QUICK_SECONDS
 from redproof.runners.mutation.worker.pytest_process import Trial
 
 MAX_TESTS = 4
 MAX_STALLS = 2
+FIRST_CONTROLS = 3
 
 
 class Scout:
@@ -30,8 +33,20 @@ class Scout:
             and judge.planner.are_free([index])
         }
         self._kills: Counter[int] = Counter()
+        self._proven: set[int] = set()
+        self._doubted: set[int] = set()
 
-    def hunt(self, case: Case) -> Ruling | None:
+    def hunt(self, cases: Sequence[Case]) -> list[Ruling | None]:
+        kills = [self._hunt(case) for case in cases]
+        # Spot checks come last, since a new fork takes the scout's place.
+        for case, kill in zip(cases, kills, strict=True):
+            if kill and kill.killers[0] in self._fit:
+                self._spot_check(case, kill.killers[0])
+        while self._doubted:
+            self._judge.auditor.look_into(self._doubted.pop())
+        return [kill if kill and kill.killers[0] in self._fit else None for kill in kills]
+
+    def _hunt(self, case: Case) -> Ruling | None:
         judge = self._judge
         if case.route is not Route.SWAP or case.job.candidate.must_fail:
             return None
@@ -51,20 +66,28 @@ class Scout:
         return None
 
     def _confirm(self, case: Case, index: int, trial: Trial) -> Ruling | None:
-        control = self._run(ORIGINAL, index) if trial.stayed else None
-        if control is None:
+        if not trial.stayed:
             return None
+        # Several in a row at first, or a test that fails every other time would get through.
+        repeats = 1 if index in self._proven else FIRST_CONTROLS
+        controls = (self._run(replace(case.variant, swap=None), index) for _ in range(repeats))
+        if all(control.passed and control.stayed for control in controls):
+            self._proven.add(index)
+            return self._judge.kill(trial, Route.SWAP)
+        self._doubt(index)
+        return None
+
+    def _spot_check(self, case: Case, index: int) -> None:
+        """That a used fork and a new one agree about this test."""
         self._kills[index] += 1
-        sound = control.passed and control.stayed
-        if sound and self._kills[index] in (1, 16, 256):
-            # A spot check that a used fork and a new one agree about this test.
+        if self._kills[index] in (1, 32):
             again = self._judge.auditor.run(Setting(Route.SWAP, (index,)), case.variant)
-            sound = again.failure is not None and again.running == trial.running
-        if not sound:
-            self._fit.discard(index)
-            self._judge.auditor.look_into(index)
-            return None
-        return self._judge.kill(trial, Route.SWAP)
+            if not again.failure:
+                self._doubt(index)
+
+    def _doubt(self, index: int) -> None:
+        self._fit.discard(index)
+        self._doubted.add(index)
 
     def _run(self, variant: Variant, index: int) -> Trial:
         return self._judge.lab.run(Route.SWAP, variant, [index], stay=True)

@@ -1,0 +1,117 @@
+"""Settings, and finding the code with none."""
+
+import os
+
+import pytest
+
+from redproof.reports.exits import NoEvidenceError, UsageError
+from redproof.runners.cli import main
+from redproof.runners.mutation.mutants.recipe import Operators
+from redproof.runners.mutation.project import find_targets
+from redproof.runners.mutation.settings import read_settings
+
+
+def settings_of(project, text):
+    return read_settings(project.write({"pyproject.toml": text}).root)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("[tool.redproof]\nfail-under = 5", "unknown key `fail-under` .did you mean `fail_under`"),
+        ("[tool.redproof]\nPaths = []", "did you mean `paths`"),
+        ("[tool.redproof]\npaths = 'src'", "tool.redproof.paths: Expected `array`, got `str`"),
+        ("[tool.redproof]\nfail_under = 101", "fail_under: Expected `float` <= 100"),
+        ("[tool.redproof]\nversion = 2", "version"),
+        ("[tool.redproof]\noperators = 'some'", 'write "all" or "mutmut"'),
+        ("[tool.redproof]\ndisable = ['strings']", "no operator `strings`"),
+        ("[tool.redproof]\ntests = ['gone']", "the tests at gone do not exist"),
+        ("[tool.redproof]\nnamed_file = 'gone.toml'", "gone.toml: cannot be read"),
+        ("[[tool.redproof.waivers]]\nid = 'a'\nreason = ' '", r"waivers\[0\].reason"),
+        ("[[tool.redproof.named]]\nfile = 'a'\nfind = 'b'\nreplace = ''", "`tests`"),
+        ("[tool.RedProof]", r"\[tool.RedProof\] is not read"),
+        ("[redproof]", r"\[redproof\] is not read"),
+        ("[tool.mutmut]\ndo_not_mutate_patterns = ['(']", "do_not_mutate_patterns"),
+        ("[tool.redproof", "not valid TOML"),
+        ("a = " + "[" * 100 + "]" * 100, "nested deeper than the limit"),
+        (b"# \xe9", "not UTF-8"),
+    ],
+)
+def test_a_mistake_names_its_place_and_cause(project, text, cause):
+    with pytest.raises(UsageError, match=cause):
+        settings_of(project, text)
+
+
+def test_a_bom_crlf_and_letter_case_change_nothing(project):
+    clean = settings_of(project, "[tool.redproof]\noperators = 'mutmut'\nfail_under = 90")
+    saved = b"\xef\xbb\xbf[tool.redproof]\r\n\r\noperators = 'MutMut'\r\nfail_under = 90.0\r\n"
+    assert settings_of(project, saved) == clean
+    assert (clean.recipe.operators, clean.fail_under) == (Operators.MUTMUT, "90")
+
+
+def test_mutmuts_table_is_honoured(project):
+    project.write({"my tests/a": ""})
+    settings = settings_of(
+        project,
+        """
+        [tool.mutmut]
+        paths_to_mutate = "a, b"
+        do_not_mutate = ["a/gen_*"]
+        only_mutate = ["a/*"]
+        disable_mutation_types = ["string"]
+        pytest_add_cli_args = ["-W", "error"]
+        tests_dir = ["my tests"]
+        max_stack_depth = 3
+        """,
+    )
+    assert (settings.paths, settings.exclude, settings.only) == (["a", "b"], ["a/gen_*"], ["a/*"])
+    assert settings.recipe.disabled == ("string",)
+    assert settings.pytest_args == ["-W", "error", "-o", "testpaths='my tests'"]
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        ("src/a/b.py setup.py tests/c.py other.py", "src/a/b.py"),
+        ("a/__init__.py a/tests/b.py a/test_c.py a/conftest.py docs/conf.py", "a/__init__.py"),
+        ("app.py test_app.py noxfile.py env/pyvenv.cfg env/x.py notes/y.py", "app.py"),
+        ("space/a.py .hidden/b.py", "space/a.py"),
+        ("app.py check_app.py pytest.ini", "app.py"),
+    ],
+)
+def test_the_code_is_found_with_no_settings(project, files, expected):
+    project.write(dict.fromkeys(files.split(), "[pytest]\npython_files = check_*.py"))
+    patterns = read_settings(project.root).test_files
+    assert find_targets(project.root, [], test_files=patterns) == expected.split()
+
+
+def test_paths_and_patterns_narrow_the_files(project):
+    project.write(dict.fromkeys(["a/b.py", "a/c.py", "a/old/d.py", "a/test_e.py"], ""))
+    assert find_targets(project.root, ["./a/"], exclude=["a/old/", "*/c.py"]) == ["a/b.py"]
+    assert find_targets(project.root, ["a/test_e.py"]) == ["a/test_e.py"]
+
+
+@pytest.mark.parametrize(
+    ("path", "cause"), [("gone", "no such file"), ("..", "is outside"), ("a.txt", "after `--`")]
+)
+def test_a_bad_path_is_refused(project, path, cause):
+    with pytest.raises(UsageError, match=cause):
+        find_targets(project.write({"a.txt": ""}).root, [path])
+
+
+def test_a_folder_with_no_code_is_no_evidence(project):
+    with pytest.raises(NoEvidenceError, match="found no source code"):
+        find_targets(project.root, [])
+
+
+@pytest.mark.parametrize("flag", ["--jobs=0", "--fail-under=101", "--shard=3/2", "--operators=x"])
+def test_a_bad_flag_is_a_usage_error(flag, capsys):
+    with pytest.raises(SystemExit, match="2"):
+        main(["mutate", flag])
+    assert flag.partition("=")[0] in capsys.readouterr().err
+
+
+def test_windows_is_told_what_to_do_instead(monkeypatch, capsys):
+    monkeypatch.delattr(os, "fork")
+    assert main(["mutate"]) == 2
+    assert "Run it in WSL" in capsys.readouterr().err

@@ -1,0 +1,40 @@
+"""Projects whose right verdicts are known. Each one's expect.toml says why it is hard."""
+
+import shutil
+import tomllib
+from pathlib import Path
+
+import pytest
+
+TRAPS = sorted(Path(__file__).with_name("traps").iterdir())
+
+
+@pytest.mark.parametrize("trap", TRAPS, ids=lambda trap: trap.name)
+def test_trap(trap, project):
+    expect = tomllib.loads((trap / "expect.toml").read_text())
+    shutil.copytree(trap, project.root, dirs_exist_ok=True)
+    if expect.get("plugins"):
+        project.load_plugins()
+    before, arguments = project.files(), expect.get("pytest_args", [])
+
+    output = project.mutate(*expect["paths"], "--jobs=2", "--", *arguments, exit=expect["exit"])
+
+    assert project.files() == before
+    assert list(project.temp.iterdir()) == []
+    assert [word for word in expect.get("says", []) if word not in output] == []
+    if expect["exit"] == 3:
+        assert not (project.root / ".redproof" / "mutation.json").exists()
+        return
+    mutants, unreached = project.mutants(), expect.get("unreached", [])
+    for text in (*expect.get("mutated", []), *unreached, *expect.get("covered_by", {})):
+        assert any(mutant.inside(text) for mutant in mutants), text
+    assert [m.change for m in mutants if m.status == "NoCoverage"] == [
+        m.change for m in mutants if any(map(m.inside, unreached))
+    ]
+    for text, tests in expect.get("covered_by", {}).items():
+        for mutant in (mutant for mutant in mutants if mutant.inside(text)):
+            assert {name.rpartition("::")[2] for name in mutant.covered_by} == set(tests)
+    assert sorted(m.change for m in mutants if m.status == "Timeout") == sorted(
+        map(tuple, expect.get("runaways", []))
+    )
+    assert project.disagreements(*arguments, *expect.get("oracle_args", [])) == []

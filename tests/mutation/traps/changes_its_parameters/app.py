@@ -1,0 +1,2 @@
+def short(items):
+    return len(items) < 5

@@ -1,0 +1,6 @@
+opened = []
+
+
+def use(name):
+    opened.append(name)
+    opened.pop()

@@ -1,0 +1,5 @@
+from app import use
+
+
+def test_use():
+    use("a")

@@ -1,0 +1,2 @@
+def many(n):
+    return n > 5

@@ -1,0 +1,5 @@
+import os
+
+
+def check(code):
+    code > 3 and os.abort()

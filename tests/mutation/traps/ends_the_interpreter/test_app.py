@@ -1,0 +1,5 @@
+from app import check
+
+
+def test_check():
+    check(3)

@@ -1,0 +1,2 @@
+def floor(n):
+    return max(n, 0)

@@ -1,0 +1,5 @@
+STEP = 1
+
+
+def grow(n):
+    return n + 2

@@ -1,0 +1,5 @@
+import tool
+
+
+def test_grow():
+    assert tool.grow(tool.STEP) == 3

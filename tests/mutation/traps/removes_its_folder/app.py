@@ -1,0 +1,7 @@
+import os
+import shutil
+
+
+def tidy(name):
+    if name == "junk":
+        shutil.rmtree(os.getcwd())

@@ -1,0 +1,3 @@
+import sys
+
+print(len(sys.argv) * 5)

@@ -1,0 +1,5 @@
+import random
+
+
+def heads():
+    return random.random() < 0.5

@@ -1,0 +1,2 @@
+def fill(items):
+    items.append(3)

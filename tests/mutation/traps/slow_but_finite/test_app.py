@@ -1,0 +1,5 @@
+from app import fibonacci
+
+
+def test_fibonacci():
+    assert fibonacci(25, {}) == 75025

@@ -1,0 +1,2 @@
+def large(n):
+    return n + 1 > 3
