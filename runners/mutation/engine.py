@@ -77,7 +77,7 @@ class Engine:
         )
 
     def judge(self, candidates: Sequence[Candidate], matrix: bool = False) -> Iterator[Result]:
-        """Results as they come. One that rests on a test that proves flaky is followed by another."""
+        """Results as they come. One that rests on a test that proves flaky is given again."""
         if not candidates:
             return
         self._run_alone()

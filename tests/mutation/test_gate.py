@@ -118,10 +118,20 @@ def test_a_named_mutant_must_turn_its_own_test_red(small):
         "invalid: it is not valid Python",
         "test_app.py::test_fits stayed green",
         "test_app.py::test_gone was not run",
-        "no named test ran: it breaks the import",
+        "test_app.py::test_fits was not run: it breaks the import",
         "3 named mutants not caught",
     ):
         assert cause in output
+
+
+def test_tests_may_be_selected_by_node_id(small):
+    append(small, "app.py", "SIZE = 4\n")
+    small.write(
+        {"test_size.py": "import app\ndef test_size(): assert app.SIZE == 4\ndef test_no(): 1 / 0"}
+    )
+    small.write({"pyproject.toml": named("good", "n * 2", "n", "test_app.py::test_double")})
+    ids = ["test_size.py::test_size", "test_app.py::test_double", "test_app.py::test_fits"]
+    assert "5 killed, 1 survived" in small.mutate("--", *ids)
 
 
 def test_waivers_are_counted_and_a_stale_one_fails(small):

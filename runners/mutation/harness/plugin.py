@@ -105,6 +105,9 @@ class Harness:
             path, *names = wire.function_of(node).split("::")
             self._wanted_files.add(session.config.rootpath / path)
             self._wanted_names.update(names)
+        if self._wanted_files:  # pytest would miss a test that its arguments name and we leave out
+            paths = (argument.partition("::")[0] for argument in session.config.args)
+            session.config.args = list(dict.fromkeys(paths))
         return (yield)
 
     @pytest.hookimpl(tryfirst=True)

@@ -3,44 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from redproof.reports.mutation.model import Verdict
+from redproof.reports.mutation.model import Route, Verdict
 from redproof.runners.mutation.jobs import Ruling
 from redproof.runners.mutation.worker.auditor import Setting
 from redproof.runners.mutation.worker.judge import Case, Judge
 
 
 def rule_named(judge: Judge, case: Case) -> Ruling:
-    job, tests = case.job, judge.baseline.tests
-    reds: list[Ruling] = []
-    missing, green = [], []
-    for name in job.candidate.must_fail:
-        chosen = [
-            index
-            for index, test in enumerate(tests)
-            if not test.skipped
-            and (test.node == name or test.node.startswith((f"{name}[", f"{name}::")))
-        ]
-        ranked = judge.planner.likeliest_first(job, chosen)
-        found = (ruling for index in ranked if (ruling := _goes_red(judge, case, index)))
-        if not chosen:
-            missing.append(name)
-        elif red := next(found, None):
-            reds.append(red)
-        elif doubted := judge.auditor.flaky.intersection(chosen):
-            return Ruling(Verdict.ERROR, f"{tests[min(doubted)].node} is flaky", route=case.route)
-        else:
-            green.append(name)
-    if broken := next((red for red in reds if not red.killers), None):
-        return replace(
-            broken, verdict=Verdict.SURVIVED, reason=f"no named test ran: it {broken.reason}"
-        )
-    reasons = [f"{name} was not run" for name in missing] + [
-        f"{name} stayed green" for name in green
-    ]
-    if reasons:
-        verdict = Verdict.SURVIVED if green else Verdict.NO_COVERAGE
-        return Ruling(verdict, "; ".join(reasons), route=case.route)
-    return _joined(reds)
+    rulings = [_rule_on_name(judge, case, name) for name in case.job.candidate.must_fail]
+    if misses := [ruling for ruling in rulings if not ruling.verdict.detected]:
+        return replace(misses[0], reason="; ".join(miss.reason for miss in misses))
+    return _joined(rulings)
 
 
 def rule_matrix(judge: Judge, case: Case) -> Ruling:
@@ -48,26 +21,54 @@ def rule_matrix(judge: Judge, case: Case) -> Ruling:
     ruling = judge.rule(case)
     if not ruling.killers:
         return ruling
-    others = (
-        set(judge.baseline.covered_by(case.job.site)) - set(ruling.killers) - judge.auditor.flaky
-    )
-    found = (_goes_red(judge, case, index) for index in sorted(others))
-    return _joined([ruling, *(red for red in found if red and red.killers)])
+    others = set(judge.baseline.covered_by(case.job.site)) - set(ruling.killers)
+    found = (_rule_on_test(judge, case, index) for index in sorted(others))
+    return _joined([ruling, *(red for red in found if red.killers)])
 
 
-def _goes_red(judge: Judge, case: Case, index: int) -> Ruling | None:
+def _rule_on_name(judge: Judge, case: Case, name: str) -> Ruling:
+    """A name may stand for several tests, of which one must go red."""
+    chosen = [
+        index
+        for index, test in enumerate(judge.baseline.tests)
+        if not test.skipped
+        and (test.node == name or test.node.startswith((f"{name}[", f"{name}::")))
+    ]
+    if not chosen:
+        covered = judge.baseline.is_covered(case.job.site)
+        return Ruling(Verdict.ERROR if covered else Verdict.NO_COVERAGE, f"{name} was not run")
+    outcome = Ruling(Verdict.SURVIVED, f"{name} stayed green", route=case.route)
+    for index in judge.planner.likeliest_first(case.job, chosen):
+        ruling = _rule_on_test(judge, case, index)
+        if ruling.killers:
+            return ruling
+        if ruling.verdict.detected:
+            return replace(
+                ruling, verdict=Verdict.ERROR, reason=f"{name} was not run: it {ruling.reason}"
+            )
+        if ruling.verdict is Verdict.ERROR:
+            outcome = ruling
+    return outcome
+
+
+def _rule_on_test(judge: Judge, case: Case, index: int) -> Ruling:
     """After the tests that it needs; or after all before it, if it still cannot pass."""
-    for tests in (judge.planner.alone(index), tuple(range(index + 1))):
-        setting = Setting(case.route, tests, only_last=True)
-        if not judge.auditor.is_unusable(setting):
-            trial = judge.run(case, setting)
-            setting = replace(setting, route=case.route)
-            if trial.passed or trial.refusal or trial.lost:
-                return None
+    prefix = tuple(range(index + 1))
+    ways = ((case.route, judge.planner.alone(index)), (case.route, prefix), (Route.PROCESS, prefix))
+    for route, tests in ways:
+        setting = Setting(route, tests, only_last=True)
+        if index in judge.auditor.flaky or judge.auditor.is_unusable(setting):
+            continue
+        trial = judge.auditor.run(setting, case.variant)
+        if trial.passed and not trial.running:
+            return Ruling(Verdict.SURVIVED, route=route)
+        if not (trial.refusal or trial.lost):
             ruling = judge.uphold(case, setting, trial)
-            if not judge.auditor.is_unusable(setting):
-                return ruling if ruling and ruling.killers in ((), (index,)) else None
-    return None
+            if ruling and ruling.killers in ((), (index,)):
+                return ruling
+    node = judge.baseline.tests[index].node
+    why = "is flaky" if index in judge.auditor.flaky else "could not be run on its own"
+    return Ruling(Verdict.ERROR, f"{node} {why}", route=case.route)
 
 
 def _joined(reds: Sequence[Ruling]) -> Ruling:
