@@ -9,11 +9,24 @@ from redproof.cases import examples
 from redproof.cases.marks import each, needs
 from redproof.fixtures.adapters import Can, State
 from redproof.fixtures.adapters.target import ParseStream
+from redproof.fixtures.provider import Answer, Call, encode
 from redproof.fixtures.strategies import tool_call_fragments
 from redproof.fixtures.trial import Model, Trial
 from redproof.injectors import wire
 
-CALLS = [("write", {"path": "a", "content": "甲"}), ("write", {"path": "b"}), ("list", {})]
+CALLS: list[tuple[str, dict[str, str]]] = [
+    ("write", {"path": "a", "content": "甲"}),
+    ("write", {"path": "b"}),
+    ("list", {}),
+]
+each_numbering = each(
+    "faults",
+    id_on_the_first_only=[],
+    id_on_every_fragment=[wire.IdOnEveryFragment()],
+    interleaved=[wire.Interleave()],
+    no_index=[wire.NoIndex()],
+    one_index_for_both=[wire.SameIndex()],
+)
 
 
 def event(delta: object, finish: str | None = None) -> bytes:
@@ -32,15 +45,14 @@ def test_any_interleaving_gives_the_same_calls(
     assert list(calls) == CALLS
 
 
+@each_numbering
+def test_the_parser_tells_calls_apart(parse_stream: ParseStream, faults: list[wire.Fault]) -> None:
+    _, calls = parse_stream(encode(Answer(calls=[Call(*call) for call in CALLS]), faults=faults))
+    assert list(calls) == CALLS
+
+
 @needs(Can.STREAM, Can.CHAT_COMPLETIONS)
-@each(
-    "faults",
-    id_on_the_first_only=[],
-    id_on_every_fragment=[wire.IdOnEveryFragment()],
-    interleaved=[wire.Interleave()],
-    no_index=[wire.NoIndex()],
-    one_index_for_both=[wire.SameIndex()],
-)
+@each_numbering
 def test_two_calls_each_get_their_own_arguments(
     trial: Trial, model: Model, faults: list[wire.Fault]
 ) -> None:
