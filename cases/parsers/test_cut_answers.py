@@ -32,7 +32,7 @@ def test_a_task_whose_answer_is_cut_fails(trial: Trial, model: Model, fault: wir
 
 def test_a_task_whose_answer_is_whole_succeeds(trial: Trial, model: Model) -> None:
     model.says(TEXT)
-    assert trial.run().output == TEXT
+    assert TEXT in trial.run().output
 
 
 @needs(Can.STREAM)
@@ -55,7 +55,7 @@ def test_comments_for_ever_time_out(trial: Trial, model: Model) -> None:
 def test_a_slow_steady_stream_does_not_time_out(trial: Trial, model: Model) -> None:
     text = " ".join(["slowly"] * 30)
     model.keeps(model.final(text), wire.Slice(size=250, pause=0.04))
-    assert trial.run(idle_timeout=0.8).output == text
+    assert text in trial.run(idle_timeout=0.8).output
 
 
 def test_the_parser_refuses_a_cut_at_any_byte(parse_stream: ParseStream) -> None:

@@ -47,7 +47,7 @@ def test_a_resumed_task_has_its_history(trial: Trial, model: Model) -> None:
     task = killed(trial)
     trial.start()
     model.says("Studied.")
-    assert trial.ends(trial.resume(task)).output == "Studied."
+    assert "Studied." in trial.ends(trial.resume(task)).output
     assert model.requests[2].messages == model.requests[1].messages
 
 

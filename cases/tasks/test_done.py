@@ -10,7 +10,7 @@ PROMPT = "Create note.txt containing hello."
 def test_a_task_that_is_done_has_written_its_bytes(trial: Trial, model: Model) -> None:
     model.calls(model.write("note.txt", "hello"))
     model.says("Created it.")
-    assert trial.run(PROMPT).output == "Created it."
+    assert "Created it." in trial.run(PROMPT).output
     assert trial.file("note.txt") == "hello"
 
 

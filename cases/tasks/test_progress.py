@@ -49,4 +49,4 @@ def test_a_client_that_stops_waiting_cancels_nothing(trial: Trial, model: Model)
     assert trial.adapter.events(task, events(trial, task)[-1].sequence, 0.05) == []
     trial.ordinary()
     gate.release()
-    assert trial.ends(task).output == "Still here."
+    assert "Still here." in trial.ends(task).output

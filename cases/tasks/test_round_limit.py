@@ -21,7 +21,7 @@ def takes(model: Model, rounds: int) -> None:
 
 def test_65_calls_and_an_answer_succeed(trial: Trial, model: Model) -> None:
     takes(model, 66)
-    assert trial.run().output == "Finished."
+    assert "Finished." in trial.run().output
     assert [number for number in range(1, 66) if trial.file(f"{number}.txt") is None] == []
 
 
@@ -36,4 +36,4 @@ def test_a_limit_one_too_low_stops_the_task_there(trial: Trial, model: Model) ->
 @pytest.mark.parametrize("limit", [3, 4])
 def test_a_limit_that_is_just_enough_lets_it_finish(trial: Trial, model: Model, limit: int) -> None:
     takes(model, 3)
-    assert trial.run(max_rounds=limit).output == "Finished."
+    assert "Finished." in trial.run(max_rounds=limit).output

@@ -7,6 +7,7 @@ from redproof.fixtures.adapters import Can, RefusedError
 from redproof.fixtures.trial import Model, Trial
 
 
+@needs(Can.SETTINGS)
 def test_a_task_uses_the_configured_model_key_and_address(trial: Trial, model: Model) -> None:
     trial.run()
     request = model.requests[0]

@@ -6,6 +6,7 @@ from redproof.fixtures.adapters import Functions, Limits, State, Target, Tools
 from redproof.fixtures.provider import Answer, Provider
 from redproof.fixtures.trial import Model, Trial, UnsupportedError
 from redproof.injectors.wire import Status
+from redproof.reports.cases.results import Kind
 
 
 @pytest.fixture
@@ -46,6 +47,11 @@ def test_an_ordinary_task_must_succeed_and_write_its_file(trial):
     trial.configure(base_url=trial.site.base_url + "/nowhere/at/all?")
     with pytest.raises(AssertionError, match="an ordinary task was failed"):
         trial.ordinary()
+
+
+def test_half_a_character_does_not_spoil_the_timeline(trial):
+    trial.timeline.note(Kind.STATUS, "bad \ud83d")
+    assert trial.timeline.moments([], trial.workspace)[-1].text == "bad \\ud83d"
 
 
 def test_a_model_finishes_as_the_target_does():
