@@ -78,7 +78,8 @@ class Bench:
         with (project / "pyproject.toml").open("a", encoding="utf-8") as settings:
             settings.write(
                 f'\n[tool.mutmut]\nsource_paths = ["{subject.source}"]\n'
-                f'pytest_add_cli_args_test_selection = ["{subject.tests}"]\n{subject.mutmut_extra}\n'
+                f'pytest_add_cli_args_test_selection = ["{subject.tests}"]\n'
+                f"{subject.mutmut_extra}\n"
             )
         return project
 
@@ -100,7 +101,7 @@ def timed(project: Path, *command: object, ok: tuple[int, ...] = (0,), **variabl
     process = psutil.Popen(
         list(map(str, command)),
         cwd=project,
-        env=os.environ | variables,
+        env=os.environ | {"PYTHONDONTWRITEBYTECODE": ""} | variables,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
     )

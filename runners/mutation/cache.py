@@ -114,7 +114,8 @@ class Cache:
             old = known[mutant.id].tests if mutant.id in known else frozenset()
             if not tests <= old:
                 entries[mutant.id] = _encoded(Guard(mutant.path, tests | old))
-        self._store.write(_GUARDS, entries)
+        if entries:
+            self._store.write(_GUARDS, entries)
 
     @cached_property
     def _shelf(self) -> str:

@@ -13,6 +13,7 @@ from redproof.runners.mutation.pool import Pool
 
 _LOADED = 0
 """The number of a module's own node. Its probe says that the file was loaded."""
+_TRIAL_SECONDS = 0.05
 _LOST = jobs.Ruling(Verdict.ERROR, "the worker that judged it was killed, and so was the next")
 
 
@@ -33,7 +34,9 @@ class Engine:
         for (path, node), site in self._sites.items():
             by_file[path][node] = site
         pool.tell(jobs.Load(catalogue.sources, dict(by_file), pytest_args))
-        self.baseline: Baseline = pool.ask(jobs.Survey(state))
+        self.baseline: Baseline = pool.ask(
+            jobs.Survey(state), jobs.CollectAhead() if state else None
+        )
         self.flaky = set(self.baseline.flaky)
         self._hazards: set[str] = set()
         self.never_loaded = [
@@ -88,7 +91,7 @@ class Engine:
             return jobs.Judge(batch, frozenset(self.flaky), matrix)
 
         while todo:
-            for job, answer in self._pool.share(todo, call):
+            for job, answer in self._pool.share(todo, call, each=self._worth_a_worker(todo)):
                 ruling: jobs.Ruling = answer or _LOST
                 self.flaky = self.flaky | ruling.flaky
                 self._hazards.update(filter(None, [ruling.note]))
@@ -97,6 +100,13 @@ class Engine:
             todo = [job for job, ruling in settled if self._is_in_doubt(job, ruling)]
             settled = [pair for pair in settled if not self._is_in_doubt(*pair)]
             yield from (self.reach(job.candidate) for job in todo)
+
+    def _worth_a_worker(self, todo: list[jobs.Job]) -> int:
+        """How many mutants take as long as it takes one more worker to collect the tests."""
+        tests = self.baseline.tests
+        reaching = (tests[index] for job in todo[:20] for index in self.baseline.reaching(job.site))
+        seconds = _TRIAL_SECONDS + sum(test.seconds for test in reaching) / len(todo[:20]) / 4
+        return max(1, int(self.baseline.seconds / seconds / 2))
 
     def _is_in_doubt(self, job: jobs.Job, ruling: jobs.Ruling) -> bool:
         """Whether it rests on a test that has since proved flaky."""

@@ -38,6 +38,11 @@ class Survey:
 
 
 @dataclass(frozen=True)
+class CollectAhead:
+    """Start collecting the tests, while another worker takes the baseline. The answer is True."""
+
+
+@dataclass(frozen=True)
 class Brief:
     baseline: Baseline
 
@@ -80,4 +85,4 @@ class Ruling:
     note: str = ""
 
 
-Call = Open | Load | Survey | Brief | RunAlone | Judge
+Call = Open | Load | Survey | CollectAhead | Brief | RunAlone | Judge

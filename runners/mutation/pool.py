@@ -106,18 +106,28 @@ class Pool:
         """Of workers that could not be started."""
         return sorted({seat.failure for seat in self._seats} - {""})
 
-    def ask(self, call: jobs.Call) -> Any:
-        ((_, answer),) = self.share([call], lambda _: call)
+    def ask(self, call: jobs.Call, meanwhile: jobs.Call | None = None) -> Any:
+        """The last worker answers `call`. The others are given `meanwhile`."""
+        calls = [*([meanwhile] * (self._active - 1) if meanwhile else []), call]
+        answers = list(self.share(calls, lambda batch: batch[0], most=1))
+        answer = next(answer for asked, answer in answers if asked is call)
         if answer is None:
             cause = "; ".join(self.failures()) or "it was killed. Is memory short?"
             raise NoEvidenceError(f"no worker could run the suite: {cause}")
         return answer
 
     def share(
-        self, items: Sequence[Item], make: Callable[[list[Item]], jobs.Call]
+        self,
+        items: Sequence[Item],
+        make: Callable[[list[Item]], jobs.Call],
+        most: int = MAX_BATCH,
+        each: int = 1,
     ) -> Iterator[tuple[Item, Any]]:
-        """Each item with its answer as it comes, or with None if no worker could give one."""
-        work = _Work(items, self._active)
+        """Each item with its answer as it comes, or with None if no worker could give one.
+
+        A call takes `most` items at most. A worker is used for `each` items at least.
+        """
+        work = _Work(items, max(1, min(self._active, len(items) // each)), most)
         self._threads = [
             threading.Thread(target=work.serve, args=(seat, number, make), daemon=True)
             for number, seat in enumerate(self._seats)
@@ -135,13 +145,14 @@ class Pool:
 class _Work(Generic[Item]):
     """Each worker has a stretch of neighbouring items, since what it learns carries over."""
 
-    def __init__(self, items: Sequence[Item], workers: int) -> None:
-        self._items, self._workers = items, workers
+    def __init__(self, items: Sequence[Item], workers: int, most: int) -> None:
+        self._items, self._workers, self._most = items, workers, most
         edges = [-(-len(items) * n // workers) for n in range(workers + 1)]
         self._stretches = {n: deque(range(edges[n], edges[n + 1])) for n in range(workers)}
         self._cores = threading.Semaphore(0)  # free ones: each of the first workers has its own
         self._changed = threading.Condition()
         self._busy = 0
+        self._begun: set[int] = set()
         self._losses: Counter[int] = Counter()
         self.results: queue.SimpleQueue[tuple[Item, Any] | BaseException | None]
         self.results = queue.SimpleQueue()
@@ -179,15 +190,19 @@ class _Work(Generic[Item]):
     def _take(self, number: int) -> deque[int]:
         with self._changed:
             own = self._stretches.setdefault(number, deque())
+            if number < self._workers and number not in self._begun:
+                self._begun.add(number)
+                self._changed.notify_all()
             while not own:
                 longest = max(self._stretches.values(), key=len)
-                if longest:
+                # An owner that has yet to begin keeps its only item.
+                if len(longest) > 1 or (longest and len(self._begun) >= self._workers):
                     own.extendleft(longest.pop() for _ in range((len(longest) + 1) // 2))
-                elif self._busy:  # a busy worker may yet give items back
+                elif longest or self._busy:  # a busy worker may yet give items back
                     self._changed.wait()
                 else:
                     return deque()
-            size = 1 if self._losses[own[0]] else max(1, min(MAX_BATCH, len(own) // 4))
+            size = 1 if self._losses[own[0]] else max(1, min(self._most, len(own) // 4))
             self._busy += 1
             return deque(own.popleft() for _ in range(size))
 

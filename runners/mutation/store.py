@@ -36,9 +36,9 @@ class Store:
             "select cast(key as blob), cast(value as blob), checksum from entries where shelf = ?"
         )
         if keys is None:
-            rows = self._run(query, [(shelf,)])
+            rows = self._run((query, (shelf,)))
         else:
-            rows = self._run(f"{query} and key = ?", [(shelf, key) for key in keys])
+            rows = self._run(*((f"{query} and key = ?", (shelf, key)) for key in keys))
         return {
             key.decode(): value
             for key, value, checksum in rows
@@ -46,18 +46,19 @@ class Store:
         }
 
     def write(self, shelf: str, values: Mapping[str, bytes]) -> None:
-        self._run("replace into shelves values (?, ?)", [(shelf, time.time())])
         rows = [(shelf, k, v, _checksum(shelf, k.encode(), v)) for k, v in values.items()]
-        self._run("replace into entries values (?, ?, ?, ?)", rows)
+        self._run(
+            *(("replace into entries values (?, ?, ?, ?)", row) for row in rows),
+            ("replace into shelves values (?, ?)", (shelf, time.time())),
+        )
 
     def drop(self, shelf: str) -> None:
-        for table in ("entries", "shelves"):
-            self._run(f"delete from {table} where shelf = ?", [(shelf,)])
+        self._run(*((f"delete from {t} where shelf = ?", (shelf,)) for t in ("entries", "shelves")))
 
     def prune(self, prefix: str, keep: int) -> None:
         """Drop all but the last written of the shelves whose names start so."""
         query = "select shelf from shelves where shelf glob ? order by used desc limit -1 offset ?"
-        for (shelf,) in self._run(query, [(f"{prefix}*", keep)]):
+        for (shelf,) in self._run((query, (f"{prefix}*", keep))):
             self.drop(shelf)
 
     def close(self) -> None:
@@ -78,12 +79,13 @@ class Store:
         except (sqlite3.Error, UnicodeError) as error:
             self._give_up(error)
 
-    def _run(self, statement: str, rows: Iterable[tuple[object, ...]]) -> list[Any]:
+    def _run(self, *statements: tuple[str, tuple[object, ...]]) -> list[Any]:
+        """In one transaction."""
         if self._database is None:
             return []
         try:
             with self._database as database:
-                return [found for row in rows for found in database.execute(statement, row)]
+                return [row for statement in statements for row in database.execute(*statement)]
         except (sqlite3.Error, UnicodeError) as error:
             self._give_up(error)
             return []

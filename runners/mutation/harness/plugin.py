@@ -61,6 +61,8 @@ class Harness:
             self._first_loaded = point
         if self.recorder and self.request.survey and point == wire.COLLECTION:
             self.recorder.report_outside()
+        if self.recorder and point == wire.CONFTESTS:
+            self.recorder.new_libraries()  # pytest must be the one to import its plugins
         if point == self._launch.fork_at:
             forks.preload(self._launch)
             self._serve(seeded=False)
@@ -140,6 +142,14 @@ class Harness:
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Wrapper:
         self._index(session.items)
+        if self._launch.fork_at == wire.TESTS:
+            # It may have been started before the baseline was known, so it is told again.
+            if hazard := forks.hazard(self._descriptors):
+                self.send(wire.Ready(hazard))  # and let go of what it holds
+            launch = None if hazard else wire.receive(self._requests)
+            if not isinstance(launch, wire.Launch):
+                _exit(0)
+            self._launch = launch
         seeded = random_state() == self._launch.random_state
         if self._launch.fork_at == wire.TESTS:
             self._warm_up(session, seeded)

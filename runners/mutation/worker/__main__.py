@@ -41,6 +41,9 @@ class Worker:
                 self._surveyor = Surveyor(self._lab)
             case jobs.Survey():
                 yield self._surveyor.survey(call.with_state)
+            case jobs.CollectAhead():
+                self._lab.collect_ahead()
+                yield True
             case jobs.Brief():
                 self._lab.brief(call.baseline)
                 self._judge = Judge(self._lab, call.baseline)

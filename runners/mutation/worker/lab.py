@@ -53,12 +53,15 @@ class Lab:
         self.hazards: dict[Route, str] = {}
         self._servers: dict[Route, PytestProcess] = {}
         self._served_marks = ""
+        self._early: PytestProcess | None = None
         self._baseline: Baseline | None = None
         self._limits = self._scout_limits = NO_LIMITS
         self.on_idle: Callable[[], None] = lambda: None
 
     def brief(self, baseline: Baseline) -> None:
         self._baseline = baseline
+        if baseline.collected.exclusive:
+            self._drop_early()
         seconds = {test.node: test.seconds + test.setup_seconds for test in baseline.tests}
         longest = max(seconds.values())
 
@@ -70,12 +73,19 @@ class Lab:
         self._limits = Limits(allowed, memory, lambda: self.on_idle())
         self._scout_limits = Limits(lambda test: SCOUT_SECONDS if test else allowed(None), memory)
 
+    def collect_ahead(self) -> None:
+        """Use the time in which another worker takes the baseline."""
+        if not self._early and not self.log.exists():  # the log is the baseline's
+            self._early = self._start(Route.SWAP, ORIGINAL)
+
     def offers(self, route: Route, variant: Variant = ORIGINAL) -> bool:
         """Start the process whose forks serve this route, unless they would be unfaithful."""
         if variant.marks != self._served_marks:
             self.close()
             self._clean_up()
             self._served_marks = variant.marks
+        if self._early and route is not Route.SWAP:
+            self._drop_early()  # the files are about to change under it
         if route is Route.PROCESS or route in self._servers:
             return True
         if route not in self.hazards:
@@ -83,8 +93,10 @@ class Lab:
             self._recall_scout()
             self.workspace.show(variant.files if variant.marks else {})
             with self._turn(self._baseline.collected.exclusive):
-                server = self._start(route, variant)
-                self._servers[route] = server
+                server = self._servers[route] = self._early or self._start(route, variant)
+                self._early = None
+                if route is Route.SWAP:
+                    server.send(self._launch(route, variant))
                 if hazard := server.wait_until_ready(self._limits):
                     self.hazards[route] = hazard
                     self._servers.pop(route).close()
@@ -139,11 +151,22 @@ class Lab:
             server.end_stay(self._limits)
             self._clean_up()
 
+    def _drop_early(self) -> None:
+        if self._early:
+            self._early.close()
+            self._early = None
+            self._clean_up()
+
     def close(self) -> None:
+        self._drop_early()
         while self._servers:
             self._servers.popitem()[1].close()
 
     def _start(self, route: Route, variant: Variant) -> PytestProcess:
+        log = self.log if route is Route.PROCESS and not self._baseline else Path(os.devnull)
+        return PytestProcess(self._overlay, self._launch(route, variant), log, self._controller)
+
+    def _launch(self, route: Route, variant: Variant) -> wire.Launch:
         workspace, baseline = self.workspace, self._baseline
         launch = wire.Launch(
             [self._overlay.moved(word) for word in self.load.pytest_args],
@@ -155,8 +178,9 @@ class Lab:
             random_state=baseline.collected.random_state if baseline else 0,
             watch=workspace.harness_watch.descriptor,
         )
-        if baseline and route is Route.SWAP:
-            launch = launch._replace(fork_at=wire.TESTS, preload=tuple(baseline.modules))
+        if route is Route.SWAP:
+            modules = tuple(baseline.modules if baseline else ())
+            launch = launch._replace(fork_at=wire.TESTS, preload=modules)
         elif baseline and route is Route.IMPORT:
             modules = (*baseline.collected.modules, *baseline.modules)
             launch = launch._replace(
@@ -164,8 +188,7 @@ class Lab:
                 preload=modules,
                 patterns=tuple(baseline.collected.patterns),
             )
-        log = self.log if route is Route.PROCESS and not baseline else Path(os.devnull)
-        return PytestProcess(self._overlay, launch, log, self._controller)
+        return launch
 
     def _strays(self, running: PytestProcess) -> list[int]:
         if psutil.LINUX:

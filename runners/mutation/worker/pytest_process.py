@@ -103,7 +103,7 @@ class PytestProcess:
         self._poll = select.poll()
         self._poll.register(self._events, select.POLLIN)
         self._poll.register(controller, select.POLLIN)
-        self._send(launch)
+        self.send(launch)
 
     def wait_until_ready(self, limits: Limits) -> str:
         """Why it cannot serve forks, if it cannot."""
@@ -113,7 +113,7 @@ class PytestProcess:
         return "pytest did not get as far as that"
 
     def run(self, request: wire.Request, limits: Limits, strays: Callable[[], list[int]]) -> Trial:
-        self._send(request)
+        self.send(request)
         began = time.monotonic()
         trial = self._follow(limits, strays)
         trial.seconds, self.staying = time.monotonic() - began, trial.stayed
@@ -132,7 +132,7 @@ class PytestProcess:
         os.close(self._requests)
         os.close(self._events)
 
-    def _send(self, message: wire.Message) -> None:
+    def send(self, message: wire.Message) -> None:
         try:  # noqa: SIM105
             wire.send(self._requests, message)
         except BrokenPipeError:

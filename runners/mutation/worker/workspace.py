@@ -69,6 +69,7 @@ class Workspace:
         self.temp.mkdir(exist_ok=True)
         for name in os.listdir(self.temp):
             remove(self.temp / name)
+        remove(self.root / ".pytest_cache")
         if not self._watch.touched() or (now := listing(str(self.root))) == self._listing:
             return
         for path in now.keys() - self._listing.keys():
