@@ -12,6 +12,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from redproof.runners.mutation import harness
 from redproof.runners.mutation.worker.processes import MARKER, Meter
 
 WAITS_AT_THE_GATE = """
@@ -224,3 +225,48 @@ def test_an_install_does_not_lead_back_to_unmutated_code(project, way):
     project.mutate("code")
     (mutant,) = project.mutants()
     assert (mutant.status, len(mutant.covered_by)) == ("Killed", 2)
+
+
+LOOPS = """
+    import itertools, signal, sys, time
+    from harness.loops import NUDGE, watch_for_endless_loops
+
+    def proved():
+        print("endless")
+        sys.exit()
+
+    turns = 0
+
+    def count():
+        global turns
+        turns += 1
+        return turns < 50
+
+    def loop(hidden=None):
+        signal.raise_signal(NUDGE)
+        {}
+        print("ended")
+
+    watch_for_endless_loops(__file__, proved)
+    loop(itertools.repeat(1, 50) if "for _ in hidden" in {!r} else None)
+"""
+
+
+@pytest.mark.parametrize(
+    ("loop", "outcome"),
+    [
+        ("while True:\n    same = dict(a=len('b'))", "endless"),
+        ("while True:\n    for n in (1, 2):\n        same = n", "endless"),
+        ("n = 0\nwhile n < 50:\n    n += 1", "ended"),
+        ("while count():\n    pass", "ended"),
+        ("for _ in [0] * 50:\n    pass", "ended"),
+        ("for _ in [0] * 50:\n    go = 2\n    while go:\n        go -= 1", "ended"),
+        ("end = time.time() + 0.3\nwhile time.time() < end:\n    pass", "ended"),
+        ("while True:\n    for _ in hidden:\n        break\n    else:\n        break", "ended"),
+    ],
+)
+def test_only_a_loop_that_changes_nothing_is_proved_endless(project, loop, outcome):
+    project.write({"main.py": LOOPS.format(loop.replace("\n", "\n        "), loop)})
+    variables = os.environ | {"PYTHONPATH": str(Path(harness.__file__).parents[1])}
+    command = [sys.executable, project.root / "main.py"]
+    assert subprocess.check_output(command, env=variables, timeout=60).decode().strip() == outcome

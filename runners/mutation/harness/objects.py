@@ -87,6 +87,13 @@ class Objects:
     def overflowed(self) -> bool:
         return len(self._alive) > MAX_OBJECTS
 
+    def are_all_seen(self) -> bool:
+        """False if an iterator is among them: it may have a place that we cannot see."""
+        iterators = (item for item in self._alive if hasattr(type(item), "__next__"))
+        return not self.overflowed and all(
+            type(item).__module__ == "_io" and getattr(item, "closed", False) for item in iterators
+        )
+
     def is_own(self, module: object) -> bool:
         path = _namespace(module).get("__file__") if issubclass(type(module), ModuleType) else None
         return isinstance(path, str) and path.startswith(self._root)

@@ -13,6 +13,7 @@ import pytest
 
 from . import forks, internals, wire
 from .files import listing
+from .loops import watch_for_endless_loops
 from .recorder import Recorder
 from .state import State, random_state
 from .swap import LiveFunctions
@@ -29,6 +30,7 @@ class Harness:
         self.recorder = Recorder(launch, self.send) if launch.marks else None
         self.request = wire.Request()
         self._first_loaded = wire.START
+        self._first_random_state = random_state()
         self._descriptors = forks.open_descriptors()
         self._files = self._list_files()
         self._state: State | None = None
@@ -49,6 +51,7 @@ class Harness:
                 wire.send(self._events, *held, *events)
 
     def begin(self) -> None:
+        watch_for_endless_loops(self._launch.root + os.sep, lambda: self.send(wire.Endless()))
         if self._launch.fork_at == wire.NOWHERE:
             request = wire.receive(self._requests)
             assert isinstance(request, wire.Request)
@@ -65,7 +68,7 @@ class Harness:
             self.recorder.new_libraries()  # pytest must be the one to import its plugins
         if point == self._launch.fork_at:
             forks.preload(self._launch)
-            self._serve(seeded=False)
+            self._serve(seeded=random_state() != self._first_random_state)
 
     def _serve(self, seeded: bool) -> None:
         hazard = forks.hazard(self._descriptors)

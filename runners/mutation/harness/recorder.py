@@ -63,7 +63,7 @@ class Recorder:
         sys.addaudithook(self._audit)
 
     def anything_loaded(self) -> bool:
-        return bool(self._hits) or self._marks.find(b"\1", 0) >= 0
+        return bool(self._hits or self._reads) or self._marks.find(b"\1", 0) >= 0
 
     def new_libraries(self) -> tuple[str, ...]:
         names = [name for name in list(sys.modules) if name not in self._modules]

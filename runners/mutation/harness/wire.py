@@ -93,6 +93,12 @@ class Failed(NamedTuple):
     collecting: bool = False
 
 
+class Endless(NamedTuple):
+    """The running test is in a loop that can never end."""
+
+    proved: bool = True
+
+
 class Ended(NamedTuple):
     digest: str = ""
     seconds: float = 0.0
@@ -139,6 +145,7 @@ Event = (
     | Collected
     | Started
     | Failed
+    | Endless
     | Ended
     | Shared
     | Outside

@@ -10,8 +10,9 @@ from redproof.runners.mutation.worker.lab import ORIGINAL, Lab, Variant
 from redproof.runners.mutation.worker.planner import Planner
 from redproof.runners.mutation.worker.pytest_process import Trial
 
-FREE_SECONDS, SHARE = 1.0, 0.02
-"""Beyond the audits that are due, all kills are audited while that costs less than this."""
+FREE_SECONDS, SHARE, SMALL = 1.0, 0.01, 200
+"""Beyond the audits that are due, kills are audited for this share of the time, and for these
+seconds more if the project has few sites: there, few kills come by to show that a test is flaky."""
 REPEATS = 8
 
 
@@ -33,14 +34,14 @@ class Finding(Enum):
 
 
 class Auditor:
-    def __init__(self, lab: Lab, planner: Planner, flaky: set[int]) -> None:
+    def __init__(self, lab: Lab, planner: Planner, flaky: set[int], sites: int) -> None:
         self._lab, self._planner = lab, planner
         self.flaky = flaky
         self._controls: dict[Setting, bool] = {}
         self._digests: dict[tuple[Setting, tuple[bool, ...]], list[str] | None] = {}
         self._kills: Counter[int | None] = Counter()
         self._suspects: set[int | None] = set()
-        self._began, self._spent = time.monotonic(), 0.0
+        self._began, self._spent = time.monotonic(), -FREE_SECONDS if sites < SMALL else 0.0
 
     def run(
         self, setting: Setting, variant: Variant, checkpoints: list[bool] | None = None
@@ -66,11 +67,15 @@ class Auditor:
         began = time.monotonic()
         if count in (1, 8, 64, 512) or killer in self._suspects:
             return self._audit(setting, variant, trial, killer, setting not in self._controls)
-        if self._spent + 2 * trial.seconds < FREE_SECONDS + SHARE * (began - self._began):
+        if self._spent + 2 * trial.seconds < SHARE * (began - self._began):
             finding = self._audit(setting, variant, trial, killer, True)
             self._spent += time.monotonic() - began
             return finding
         return Finding.KILL if setting in self._controls else self._by_control(setting)
+
+    def vouch_for(self, test: int) -> None:
+        """A kill by this test has been repeated, and its control has passed, by other means."""
+        self._kills[test] = max(self._kills[test], 1)
 
     def look_into(self, test: int) -> None:
         """A test has acted oddly in a used fork. Find out whether it is flaky in new ones."""

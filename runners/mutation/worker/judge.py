@@ -1,6 +1,7 @@
 """Reach a verdict on one mutant, by the fastest route that agrees with plain pytest."""
 
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 from redproof.reports.mutation.model import Route, Verdict
 from redproof.runners.mutation.baseline import Baseline
@@ -31,7 +32,7 @@ class Judge:
     def __init__(self, lab: Lab, baseline: Baseline) -> None:
         self.lab, self.baseline = lab, baseline
         self.planner = Planner(baseline)
-        self.auditor = Auditor(lab, self.planner, set(baseline.flaky))
+        self.auditor = Auditor(lab, self.planner, set(baseline.flaky), len(baseline.probe_of))
 
     def open(self, job: Job) -> Case:
         source = self.lab.load.sources[job.candidate.mutant.path]
@@ -76,8 +77,8 @@ class Judge:
         if self.auditor.flaky.intersection(tests):
             return None
         # What a test leaves behind matters if the test that follows it in the suite is left out.
-        follows = zip(tests, [*tests[1:], len(self.baseline.tests)], strict=True)
-        checkpoints = [following != test + 1 for test, following in follows]
+        checkpoints = [following != test + 1 for test, following in pairwise(tests)]
+        checkpoints.append(True)  # a thread that is left running would hang pytest's exit
         setting = Setting(case.route, tuple(tests), finish=self.baseline.collected.end_matters)
         trial = self.run(case, setting, checkpoints)
         if not trial.passed:

@@ -15,6 +15,8 @@ site costs less than this."""
 QUICK_SECONDS = 0.01
 IMPORT_FILES, IMPORT_TESTS = 2, 60
 _OVERHEAD = 0.002
+_FIRST_AUDIT = 0.006
+"""A test's first kill is audited. This is the share of that cost that one mutant bears."""
 _PRIOR = 0.3
 
 
@@ -31,6 +33,9 @@ class Planner:
             for fixture in test.shares:
                 self._sharing[fixture].append(index)
         self._records: dict[object, dict[int, list[int]]] = defaultdict(dict)
+        self._killers: set[int] = set()
+        # If the tests take less time than starting pytest, the whole suite is the better next try.
+        self._is_quick = sum(test.seconds for test in self._tests) < baseline.seconds
         self.alone = cache(self._alone)
         self._cost = cache(self._measure_cost)
         self._words = cache(lambda index: set(_words(function_of(self._tests[index].node))))
@@ -88,7 +93,7 @@ class Planner:
             for record in records:
                 if seen := record.get(index):
                     chance = (seen[0] + chance) / (seen[1] + 1)
-            return -chance / self._cost(index)
+            return -chance / (self._cost(index) + _FIRST_AUDIT * (index not in self._killers))
 
         return sorted(tests, key=worth)
 
@@ -110,13 +115,14 @@ class Planner:
         files = [self._tests[index].file for index in ranked]
         # A file whose own import runs the code is the likeliest to break.
         chosen = dict.fromkeys([*files[:1], *(file for file in files if file in importers)])
-        for file in list(chosen)[:IMPORT_FILES]:
+        for file in list(chosen)[: 1 if self._is_quick else IMPORT_FILES]:
             tests = [i for i, own in zip(ranked, files, strict=True) if own == file][:IMPORT_TESTS]
             if not self.are_free(tests):
                 tests = sorted({needed for index in tests for needed in self.alone(index)})
             yield tests
 
     def learn(self, job: Job, passed: Iterable[int], killer: int) -> None:
+        self._killers.add(killer)
         for key in _neighbourhoods(job):
             record = self._records[key]
             for index in (*passed, killer):

@@ -42,10 +42,10 @@ def tree(pid: int) -> list[int]:
     return pids
 
 
-def kill(pids: Collection[int]) -> None:
+def kill(pids: Collection[int], number: int = signal.SIGKILL) -> None:
     for pid in pids:
         with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.kill(pid, signal.SIGKILL)
+            os.kill(pid, number)
 
 
 def kill_group(leader: int) -> None:

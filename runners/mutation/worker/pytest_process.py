@@ -9,12 +9,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from redproof.runners.mutation import harness
-from redproof.runners.mutation.harness import wire
+from redproof.runners.mutation.harness import loops, wire
 from redproof.runners.mutation.worker import processes
 from redproof.runners.mutation.worker.overlay import Overlay
 
 POLL_SECONDS = 0.05
 IDLE_SECONDS = 0.5
+NUDGE_SECONDS = 4.8
+"""So long before its limit, a test is examined for an endless loop."""
 TEARDOWN_SECONDS = 2.0
 """What a failed test's teardown is allowed, on top of the time that the test normally takes."""
 
@@ -141,7 +143,7 @@ class PytestProcess:
     def _follow(self, limits: Limits, strays: Callable[[], list[int]]) -> Trial:
         trial, meter = Trial(), processes.Meter()
         allowed, on_idle = limits.seconds(None), limits.on_idle
-        sampled, stopped = time.monotonic(), False
+        sampled, stopped, nudged = time.monotonic(), False, not on_idle
         while True:
             for event in self._read():
                 trial.note(event)
@@ -152,6 +154,8 @@ class PytestProcess:
                         if not event.stayed:
                             self._end_group()
                         return trial
+                    case wire.Endless():
+                        allowed = 0
                     case wire.Began():
                         self._leader = event.pid
                     case wire.Started() | wire.Ended():
@@ -177,6 +181,13 @@ class PytestProcess:
                 elif on_idle and meter.idle > IDLE_SECONDS:
                     on_idle()
                     on_idle = None
+                elif (
+                    not (nudged or meter.idle)
+                    and trial.running
+                    and allowed - meter.seconds < NUDGE_SECONDS
+                ):
+                    nudged = True
+                    processes.kill([self._leader], loops.NUDGE)
 
     def _end_group(self) -> None:
         if self._leader != self.pid:

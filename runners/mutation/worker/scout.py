@@ -82,7 +82,9 @@ class Scout:
         self._kills[index] += 1
         if self._kills[index] in (1, 32):
             again = self._judge.auditor.run(Setting(Route.SWAP, (index,)), case.variant)
-            if not again.failure:
+            if again.failure:
+                self._judge.auditor.vouch_for(index)
+            else:
                 self._doubt(index)
 
     def _doubt(self, index: int) -> None:

@@ -1,5 +1,7 @@
 import random
 
+ODDS = 0.5
+
 
 def heads():
-    return random.random() < 0.5
+    return random.random() < ODDS
