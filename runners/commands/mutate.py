@@ -69,7 +69,9 @@ def run(arguments: argparse.Namespace) -> int:
         cache=not arguments.no_cache,
         update_baseline=arguments.update_baseline,
     )
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # how CI cancels a job
+    # CI cancels a job with either, and a shell starts a background job with SIGINT ignored.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
     return publish(run_gate(root, settings, options), options.out)
 
 
