@@ -45,6 +45,7 @@ def waivers(code, **options):
         ("condition.false", "if a:\n    raise b", []),
         ("guard", "if a:\n    raise b", [("if a:\n    raise b", "pass")]),
         ("guard", "if a:\n    c = d\nelif b:\n    raise b", []),
+        ("number", "f\"{f'{a + 1}' if b else c}\"", [("1", "2")]),
         ("call", "a.close()", [("a.close()", "pass")]),
         ("await", "async def f():\n    return await  g", [("await  g", "g")]),
         ("raise", "try:\n    a\nexcept B:\n    raise", [("raise", "pass")]),

@@ -151,7 +151,9 @@ class Tree:
             return
         whole = self.span(node)
         own: list[Span] = []
-        for field in fields[bisect_right(fields, whole) : bisect_right(fields, (whole.end, 0))]:
+        # A field that starts where the f-string starts is around it.
+        first, last = (bisect_right(fields, (edge + 1, 0)) for edge in (whole.start, whole.end - 1))
+        for field in fields[first:last]:
             if not (own and own[-1].holds(field)):
                 own.append(field)
         for value, field in zip(_formatted_values(node), own, strict=True):
