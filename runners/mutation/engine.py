@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import compress, islice
 
+from redproof.reports.exits import NoEvidenceError
 from redproof.reports.mutation.gate import some
 from redproof.reports.mutation.model import Result, Suite, Verdict
 from redproof.runners.mutation import jobs
@@ -11,6 +12,7 @@ from redproof.runners.mutation.baseline import Baseline
 from redproof.runners.mutation.catalogue import Catalogue
 from redproof.runners.mutation.mutants.candidate import Candidate
 from redproof.runners.mutation.pool import Pool
+from redproof.runners.mutation.spread import joined, parts_allowed
 from redproof.runners.mutation.stages import with_stages
 
 _LOADED = 0
@@ -39,14 +41,23 @@ class Engine:
         for (path, node), site in self._sites.items():
             by_file[path][node] = site
         pool.tell(jobs.Load(catalogue.sources, dict(by_file), pytest_args))
-        self.baseline: Baseline = pool.ask(
-            jobs.Survey(state), jobs.CollectAhead() if state else None
-        )
+        self.baseline = self._survey(pytest_args, state)
         self.flaky = set(self.baseline.flaky)
         self._hazards: set[str] = set()
         self.never_loaded = [
             path for path, _ in nodes if not self.baseline.is_covered(self._sites[path, _LOADED])
         ]
+
+    def _survey(self, pytest_args: list[str], state: bool) -> Baseline:
+        parts = 1 if state else parts_allowed(pytest_args, self._pool.workers)
+        calls = [jobs.Survey(state, (part, parts)) for part in range(parts)]
+        baseline = joined(self._pool.ask(calls, jobs.CollectAhead() if state else None))
+        if all(test.skipped for test in baseline.tests):
+            raise NoEvidenceError(
+                f"all {len(baseline.tests)} selected tests were skipped, so nothing can be proved. "
+                "Run `pytest -rs` to see why."
+            )
+        return baseline
 
     def suite(self) -> Suite:
         tests, collected = self.baseline.tests, self.baseline.collected

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from redproof.reports.mutation.model import Route, Source, Verdict
 from redproof.runners.mutation.baseline import Baseline
+from redproof.runners.mutation.harness.wire import WHOLE, Part
 from redproof.runners.mutation.mutants.candidate import Candidate
 
 
@@ -46,6 +47,7 @@ class Survey:
     """Run the suite with probes. The answer is a Baseline."""
 
     with_state: bool
+    part: Part = WHOLE
 
 
 @dataclass(frozen=True)

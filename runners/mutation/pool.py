@@ -78,7 +78,7 @@ class Pool:
         """The last `spares` workers start only if another is held up by a mutant that blocks."""
         self._briefing: list[jobs.Call] = []
         self._seats = [_Seat(connect, self._briefing) for connect in connectors]
-        self._active = len(connectors) - spares
+        self.workers = len(connectors) - spares
         self._threads: list[threading.Thread] = []
 
     def __enter__(self) -> "Pool":
@@ -106,15 +106,14 @@ class Pool:
         """Of workers that could not be started."""
         return sorted({seat.failure for seat in self._seats} - {""})
 
-    def ask(self, call: jobs.Call, meanwhile: jobs.Call | None = None) -> Any:
-        """The last worker answers `call`. The others are given `meanwhile`."""
-        calls = [*([meanwhile] * (self._active - 1) if meanwhile else []), call]
-        answers = list(self.share(calls, lambda batch: batch[0], most=1))
-        answer = next(answer for asked, answer in answers if asked is call)
-        if answer is None:
+    def ask(self, calls: Sequence[jobs.Call], meanwhile: jobs.Call | None = None) -> list[Any]:
+        """The last workers answer one of the calls each. The others are given `meanwhile`."""
+        everyone = [*([meanwhile] * (self.workers - len(calls)) if meanwhile else []), *calls]
+        answers = dict(self.share(everyone, lambda batch: batch[0], most=1))
+        if any(answers[call] is None for call in calls):
             cause = "; ".join(self.failures()) or "it was killed. Is memory short?"
             raise NoEvidenceError(f"no worker could run the suite: {cause}")
-        return answer
+        return [answers[call] for call in calls]
 
     def share(
         self,
@@ -127,7 +126,7 @@ class Pool:
 
         A call takes `most` items at most. A worker is used for `each` items at least.
         """
-        work = _Work(items, max(1, min(self._active, len(items) // each)), most)
+        work = _Work(items, max(1, min(self.workers, len(items) // each)), most)
         self._threads = [
             threading.Thread(target=work.serve, args=(seat, number, make), daemon=True)
             for number, seat in enumerate(self._seats)

@@ -182,3 +182,54 @@ def test_the_report_follows_the_published_schema(small, published_schema):
     small.mutate(exit=1)
     assert {m.status for m in small.mutants()} == {"Killed", "Survived", "NoCoverage", "Ignored"}
     jsonschema.validate(small.report(), published_schema)
+
+
+MEETING = """
+    import pytest
+    from app import double, fits
+
+
+    def test_double():
+        with open({fifo!r}) as other:
+            assert double(int(other.read())) == 6
+
+
+    def test_fits():
+        with open({fifo!r}, "w") as other:
+            other.write("3")
+        assert fits(1, 5)
+"""
+
+
+def test_reach_is_taken_side_by_side_if_pytest_is_given_n(small):
+    """The two tests end only if they overlap. The third worker is dealt none."""
+    os.mkfifo(fifo := str(small.scratch / "fifo"))
+    small.write({"test_app.py": MEETING.format(fifo=fifo)})
+    small.mutate("--reach-only", "--jobs=3", "--", "-p", "xdist", "-n", "auto")
+    assert {mutant.change[0]: mutant.covered_by for mutant in small.mutants()} == {
+        "n * 2": {"test_app.py::test_double"},
+        "2": {"test_app.py::test_double"},
+        "<= limit": {"test_app.py::test_fits"},
+    }
+
+
+@pytest.mark.parametrize(
+    ("mark", "words"),
+    [
+        ("", ["-n2", "--dist=loadfile"]),
+        ("pytestmark = pytest.mark.xdist_group('g')", ["--numprocesses=2"]),
+        ("", ["-n0"]),
+        ("", []),
+    ],
+)
+def test_tests_that_xdist_keeps_together_stay_together(small, mark, words):
+    tests = f"""
+        import pytest
+        from app import double, fits
+        {mark}
+        seen = []
+        def test_first(): seen.append(double(1))
+        def test_second(): assert fits(seen[0], 2)
+    """
+    small.write({"test_app.py": tests})
+    assert "0 never covered" in small.mutate("--reach-only", "-j2", "--", "-p", "xdist", *words)

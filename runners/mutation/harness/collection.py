@@ -12,6 +12,7 @@ class Collection:
     def __init__(self) -> None:
         self.skipped_files: list[str] = []
         self.deselected = 0
+        self.keeps_files_whole = False
         self._wanted_files: set[str] = set()
         self._wanted_names: set[str] = set()
         self._may_narrow = True
@@ -37,6 +38,17 @@ class Collection:
             self._keys[item] = item.nodeid, places[function]
             self._items[item.nodeid] = self._items[function, places[function]] = item
             places[function] += 1
+
+    def part_of(self, items: list[pytest.Item], part: int, parts: int) -> list[pytest.Item]:
+        """Tests, or files, are dealt out in turn. All of xdist's groups go with the first."""
+        turns: dict[object, int] = {}
+
+        def turn(item: pytest.Item) -> int:
+            if item.get_closest_marker("xdist_group"):
+                return 0
+            return turns.setdefault(item.path if self.keeps_files_whole else item, len(turns))
+
+        return [item for item in items if turn(item) % parts == part]
 
     def key_of(self, item: pytest.Item) -> TestKey:
         return self._keys.get(item, (item.nodeid, 0))

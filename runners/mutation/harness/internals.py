@@ -44,6 +44,11 @@ def tame_options(options: argparse.Namespace, temp: str) -> None:
     vars(options).update({name: value for name, value in changes.items() if name in options})
 
 
+def keeps_files_whole(options: argparse.Namespace) -> bool:
+    """Whether xdist would keep neighbouring tests in one process."""
+    return getattr(options, "dist", "no") not in ("no", "load", "worksteal")
+
+
 def tame_hypothesis(items: list[pytest.Item]) -> None:
     """The same examples in each run, with no clock, no stored failures and no shrinking."""
     hypothesis: Any = sys.modules.get("hypothesis")

@@ -116,6 +116,7 @@ class Harness:
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_cmdline_main(self, config: pytest.Config) -> Wrapper:
+        self._collection.keeps_files_whole = internals.keeps_files_whole(config.option)
         internals.tame_options(config.option, self._launch.temp)
         return (yield)
 
@@ -187,6 +188,8 @@ class Harness:
             self._swap()
         if request.tests is not None:
             session.items = [self._find(key) for key in request.tests]
+        elif request.part != wire.WHOLE:
+            session.items = self._collection.part_of(session.items, *request.part)
         if request.checkpoints is not None:
             marks = zip(session.items, request.checkpoints or repeat(True), strict=False)
             self._checkpoints = {item for item, mark in marks if mark}

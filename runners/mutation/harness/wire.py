@@ -8,6 +8,10 @@ from typing import Any, NamedTuple
 TestKey = tuple[str, int]
 """A node id, and its place among its function's parameter sets, for ids that differ by run."""
 
+Part = tuple[int, int]
+"""Of the suite: its number from 0, and how many parts there are."""
+WHOLE = 0, 1
+
 _ROOM = 8000  # half of the smallest pipe
 
 # Where a process stops to serve forks, in the order in which it gets there.
@@ -53,6 +57,7 @@ class Request(NamedTuple):
     """The other tests only prepare the ground: their failures do not count."""
     stay: bool = False
     """If the test leaves nothing behind, undo the swap and wait for another request."""
+    part: Part = WHOLE
 
 
 class Advance(NamedTuple):

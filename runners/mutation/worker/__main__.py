@@ -41,7 +41,7 @@ class Worker:
                 self._cleanup.callback(self._lab.close)
                 self._surveyor = Surveyor(self._lab)
             case jobs.Survey():
-                yield self._surveyor.survey(call.with_state)
+                yield self._surveyor.survey(call)
             case jobs.CollectAhead():
                 self._lab.collect_ahead()
                 yield True

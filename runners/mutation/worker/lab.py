@@ -118,6 +118,7 @@ class Lab:
         only_last: bool = False,
         stay: bool = False,
         stage: Stage | None = None,
+        part: wire.Part = wire.WHOLE,
     ) -> Trial:
         if not stay:
             self._recall_scout()
@@ -135,6 +136,7 @@ class Lab:
             finish,
             only_last,
             stay,
+            part,
         )
         exclusive = bool(self._baseline and self._baseline.collected.exclusive)
         limits = self._scout_limits if stay and not survey else self._limits

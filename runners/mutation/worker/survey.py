@@ -9,6 +9,7 @@ from redproof.reports.exits import NoEvidenceError, UsageError
 from redproof.reports.mutation.model import Route
 from redproof.runners.mutation.baseline import Baseline, TestFacts
 from redproof.runners.mutation.harness import wire
+from redproof.runners.mutation.jobs import Survey
 from redproof.runners.mutation.mutants.probes import add_probes
 from redproof.runners.mutation.worker.lab import ORIGINAL, ROUTES, Lab, Variant
 from redproof.runners.mutation.worker.pytest_process import Trial
@@ -33,15 +34,17 @@ class Surveyor:
         self._marks.write_bytes(bytes(len(self._probe_of)))
         return Variant(files, marks=str(self._marks))
 
-    def survey(self, with_state: bool) -> Baseline:
-        trial = self._run_probed(with_state)
+    def survey(self, call: Survey) -> Baseline:
+        trial = self._run_probed(call)
         blind = flaky = set[str]()
-        if not _is_green(trial):
-            plain = self._lab.run(Route.PROCESS, ORIGINAL, None, survey=True, finish=True)
-            if not _is_green(plain):
+        if not _is_green(trial, call):
+            plain = self._lab.run(
+                Route.PROCESS, ORIGINAL, None, survey=True, finish=True, part=call.part
+            )
+            if not _is_green(plain, call):
                 raise self._explain(plain)
             first = _failed(trial)
-            trial = self._run_probed(with_state)
+            trial = self._run_probed(call)
             blind, flaky = first & _failed(trial), first ^ _failed(trial)
             if trial.started < plain.started or (trial.failure and trial.failure.collecting):
                 raise NoEvidenceError(
@@ -54,11 +57,6 @@ class Surveyor:
         places = {test.node: index for index, test in enumerate(baseline.tests)}
         baseline.blind = {places[node] for node in blind if node in places}
         baseline.flaky = {places[node] for node in flaky if node in places}
-        if all(test.skipped for test in baseline.tests):
-            raise NoEvidenceError(
-                f"all {len(baseline.tests)} selected tests were skipped, so nothing can be proved. "
-                "Run `pytest -rs` to see why."
-            )
         return baseline
 
     def alone(self, test: int) -> bytes | None:
@@ -69,12 +67,18 @@ class Surveyor:
             return None
         return b"".join(e.hits for e in trial.events if isinstance(e, wire.Ended | wire.Shared))
 
-    def _run_probed(self, with_state: bool) -> Trial:
+    def _run_probed(self, call: Survey) -> Trial:
         variant = self._probed
         self._marks.write_bytes(bytes(len(self._probe_of)))
-        checkpoints: list[bool] | None = [] if with_state else None
+        checkpoints: list[bool] | None = [] if call.with_state else None
         return self._lab.run(
-            Route.PROCESS, variant, None, checkpoints=checkpoints, survey=True, finish=True
+            Route.PROCESS,
+            variant,
+            None,
+            checkpoints=checkpoints,
+            survey=True,
+            finish=True,
+            part=call.part,
         )
 
     def _digest(self, trial: Trial) -> Baseline:
@@ -163,8 +167,9 @@ class Surveyor:
         return re.sub(r"\x1b\[[0-9;]*m", "", text)
 
 
-def _is_green(trial: Trial) -> bool:
-    return trial.passed and trial.started > 0 and not trial.running
+def _is_green(trial: Trial, call: Survey) -> bool:
+    """Only the first part of a suite is sure to hold a test."""
+    return trial.passed and (trial.started > 0 or call.part[0] > 0) and not trial.running
 
 
 def _failed(trial: Trial) -> set[str]:
