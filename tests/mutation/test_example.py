@@ -5,9 +5,12 @@ import shlex
 import shutil
 from pathlib import Path
 
+import pytest
+
 CHECKOUT = Path(__file__).parents[2]
 
 
+@pytest.mark.source_text
 def test_the_readmes_filter_leaves_pytest_green_and_fails_the_gate(project):
     readme = (CHECKOUT / "README.md").read_text(encoding="utf-8")
     command, shown = re.search(
