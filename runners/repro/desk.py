@@ -1,12 +1,15 @@
 """What the subcommands share: the permission to play a file, and output that holds no secret."""
 
+import re
 import shlex
 import sys
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from redproof.fixtures.adapters import Target
 from redproof.fixtures.adapters.load import BUILT_IN, load_target
 from redproof.fixtures.repro import Outcome, Repro, Result
+from redproof.fixtures.repro.compare import shown
 from redproof.fixtures.repro.hazards import commands
 from redproof.fixtures.repro.privacy import Redactor
 from redproof.fixtures.repro.script import Table
@@ -69,8 +72,12 @@ class Desk:
 
 def is_the_failure(repro: Repro, outcome: Outcome) -> bool:
     """In a repro that has been cleaned, the stated step may see stars where it saw a secret."""
-    masked = outcome.step is not None and outcome.step == repro.stated and "**" in str(outcome.seen)
-    return outcome.result is Result.FAILS or masked
+    if outcome.result is Result.FAILS:
+        return True
+    if outcome.step is None or outcome.step != repro.stated:
+        return False
+    pattern = re.sub(r"[?[]", r"[\g<0>]", shown(outcome.seen, sort=True))
+    return fnmatchcase(shown(repro.steps[outcome.step].seen, sort=True), pattern)
 
 
 def stating(table: Table, outcome: Outcome) -> Table:

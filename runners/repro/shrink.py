@@ -1,5 +1,6 @@
 """`redproof repro shrink`: drop what the failure does not need."""
 
+import re
 from contextlib import suppress
 from pathlib import Path
 
@@ -58,6 +59,7 @@ class _Shrinker:
         self._original, self._target, self._control = repro, target, control
         self._patience = min(patience, patient(repro, target).limits.patience_seconds)
         self._tried: set[str] = set()
+        self._allowed = _commands(repro)
 
     def run(self, failure: Outcome, chances: int | None) -> None:
         """A failure that is not steady has that many chances to show in each candidate."""
@@ -98,10 +100,9 @@ class _Shrinker:
         return self.table is table
 
     def _is_sound(self, repro: Repro) -> bool:
-        """It must state the failure, and have no flaw that the original lacked."""
-        flaws = (_is_idle, _races, commands)
-        new = any(flaw(repro) and not flaw(self._original) for flaw in flaws)
-        return repro.stated is not None and not new
+        """It must state the failure, and have no flaw or command that the original lacked."""
+        new = any(flaw(repro) and not flaw(self._original) for flaw in (_is_idle, _races))
+        return repro.stated is not None and not new and _commands(repro) <= self._allowed
 
     def _fails(self, repro: Repro) -> bool:
         # Twice, or dropping a wait could turn a steady failure into a race.
@@ -110,6 +111,11 @@ class _Shrinker:
 
     def _passes_the_control(self, repro: Repro) -> bool:
         return self._control is None or play(repro, self._control).result is Result.PASSES
+
+
+def _commands(repro: Repro) -> set[str]:
+    """Less their places. A script that has lost a line or a word is one that nobody has read."""
+    return {re.sub(r"^\w+ \d+ ", "", line) for line in commands(repro)}
 
 
 def _is_idle(repro: Repro) -> bool:

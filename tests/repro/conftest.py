@@ -1,3 +1,5 @@
+import os
+import subprocess
 import sys
 import textwrap
 import tomllib
@@ -39,5 +41,42 @@ def repro(tmp_path, monkeypatch, capfd):
     def run(*words):
         code = main(["repro", *map(str, words)])
         return code, "".join(capfd.readouterr())
+
+    return run
+
+
+class History:
+    """The git project in the working folder."""
+
+    def git(self, *words):
+        author = ["-c", "user.name=a", "-c", "user.email=a@b"]
+        subprocess.run(["git", *author, *words], check=True, capture_output=True)
+
+    def put(self, files):
+        for name, text in files.items():
+            Path(name).parent.mkdir(parents=True, exist_ok=True)
+            Path(name).write_text(textwrap.dedent(text))
+
+    def commit(self, files, subject="A change"):
+        self.put(files)
+        self.git("add", "--all")
+        self.git("commit", "--message", subject)
+
+
+@pytest.fixture
+def history(repro, monkeypatch):
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+    (history := History()).git("init")
+    return history
+
+
+@pytest.fixture
+def check(repro, history, monkeypatch):
+    """`redproof repro check` on the last two commits."""
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+
+    def run(file, *more, times=1, mutate=False):
+        words = ["--broken", "HEAD~", "--fixed", "HEAD", "--times", times]
+        return repro("check", file, *words, *["--no-mutate"] * (not mutate), *more)
 
     return run

@@ -1,8 +1,6 @@
 """`redproof repro check` as users run it, on small git projects."""
 
-import os
 import site
-import subprocess
 import sys
 import textwrap
 from pathlib import Path
@@ -24,41 +22,13 @@ def clamp(size):
 RED_THEN_GREEN = "from pkg.sizes import clamp\ndef test_it():\n    assert clamp(50) == 10\n"
 
 
-def git(*words):
-    author = ["-c", "user.name=a", "-c", "user.email=a@b"]
-    return subprocess.run(["git", *author, *words], check=True, capture_output=True).stdout
-
-
-def put(files):
-    for name, text in files.items():
-        Path(name).parent.mkdir(parents=True, exist_ok=True)
-        Path(name).write_text(textwrap.dedent(text))
-
-
-def commit(files, subject="A change"):
-    put(files)
-    git("add", "--all")
-    git("commit", "--message", subject)
-
-
 @pytest.fixture
-def check(repro, monkeypatch):
-    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
-    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
-    git("init")
-
-    def run(file, *more, times=1, mutate=False):
-        words = ["--broken", "HEAD~", "--fixed", "HEAD", "--times", times]
-        return repro("check", file, *words, *["--no-mutate"] * (not mutate), *more)
-
-    return run
-
-
-@pytest.fixture
-def project(check):
+def project(check, history):
     settings = '[tool.redproof]\njobs = 1\npytest_args = ["no_such_test.py"]'
-    commit({"pyproject.toml": settings, "src/pkg/__init__.py": "", "src/pkg/sizes.py": BROKEN})
-    commit({"src/pkg/sizes.py": FIXED, "src/pkg/added.py": ""}, "Clamp <b>@sizes</b>")
+    history.commit(
+        {"pyproject.toml": settings, "src/pkg/__init__.py": "", "src/pkg/sizes.py": BROKEN}
+    )
+    history.commit({"src/pkg/sizes.py": FIXED, "src/pkg/added.py": ""}, "Clamp <b>@sizes</b>")
 
 
 def snapshot():
@@ -66,8 +36,8 @@ def snapshot():
 
 
 @pytest.mark.usefixtures("project")
-def test_a_repro_is_accepted_whatever_the_checkout_holds(check, monkeypatch, tmp_path):
-    put({
+def test_a_repro_is_accepted_whatever_the_checkout_holds(check, history, monkeypatch, tmp_path):
+    history.put({
         "src/pkg/sizes.py": "raise SystemExit('the checkout was imported')",
         "tests/conftest.py": "import pytest\nbig = pytest.fixture(lambda: 50, name='big')",
         "tests/test_new.py": RED_THEN_GREEN.replace("it()", "it(big)").replace("50", "big"),
@@ -91,7 +61,11 @@ def test_a_repro_is_accepted_whatever_the_checkout_holds(check, monkeypatch, tmp
 @pytest.mark.parametrize(
     ("body", "heading"),
     [
-        ("assert sizes.clamp(5) == 5", "it is green at both revisions"),
+        pytest.param(
+            "assert sizes.clamp(5) == 5",
+            "it is green at both revisions",
+            marks=pytest.mark.thorough,
+        ),
         ("assert sizes.clamp(50) == 9, 'maria@example.org'", "it is red at both revisions"),
         (
             "assert run([sys.executable, '-m', 'pkg.added'], stderr=DEVNULL).returncode == 0",
@@ -99,15 +73,16 @@ def test_a_repro_is_accepted_whatever_the_checkout_holds(check, monkeypatch, tmp
         ),
     ],
 )
-def test_each_refusal_has_its_own_message(check, body, heading):
+def test_each_refusal_has_its_own_message(check, history, body, heading):
     imports = "import sys\nfrom subprocess import DEVNULL, run\nfrom pkg import sizes"
-    put({"test_it.py": f"{imports}\ndef test_it():\n    {body}\n"})
+    history.put({"test_it.py": f"{imports}\ndef test_it():\n    {body}\n"})
     code, out = check("test_it.py")
     assert (code, out.splitlines()[0]) == (1, f"## Repro refused: {heading}")
     assert "maria" not in out
 
 
 @pytest.mark.usefixtures("project")
+@pytest.mark.thorough
 def test_a_repro_that_fails_every_other_time_is_flaky(check, tmp_path_factory):
     counter = tmp_path_factory.mktemp("elsewhere") / "test_it.py"
     counter.write_text(
@@ -122,26 +97,28 @@ def test_a_repro_that_fails_every_other_time_is_flaky(check, tmp_path_factory):
 
 
 @pytest.mark.usefixtures("project")
-def test_the_checkouts_code_gives_no_verdict(check, tmp_path):
+def test_the_checkouts_code_gives_no_verdict(check, history, tmp_path):
     load = f"runpy.run_path({str(tmp_path / 'src/pkg/sizes.py')!r})"
-    put({"test_it.py": f"import runpy\ndef test_it():\n    assert {load}['clamp'](50) == 10"})
+    history.put(
+        {"test_it.py": f"import runpy\ndef test_it():\n    assert {load}['clamp'](50) == 10"}
+    )
     code, out = check("test_it.py")
     assert code == 3
     assert "in place of the revision's files: `src/pkg/sizes.py in the checkout`" in out
 
 
 def test_an_editable_install_leads_an_isolated_child_to_the_revision(
-    check, monkeypatch, tmp_path, tmp_path_factory
+    check, history, monkeypatch, tmp_path, tmp_path_factory
 ):
-    commit({"odd/place/sizes.py": BROKEN, "conftest.py": "", ".gitignore": "_version.py"})
-    commit({"odd/place/sizes.py": FIXED})
+    history.commit({"odd/place/sizes.py": BROKEN, "conftest.py": "", ".gitignore": "_version.py"})
+    history.commit({"odd/place/sizes.py": FIXED})
     links = tmp_path_factory.mktemp("links")
     (links / "sizes.py").symlink_to(tmp_path / "odd/place/sizes.py")
     (links / "editable.pth").write_text(str(tmp_path / "odd/place"))
     sites = site.getsitepackages()
     monkeypatch.setattr("site.getsitepackages", lambda: [*sites, str(links)])
     child = "import sizes, _version; assert sizes.clamp(50) == 10"
-    put({
+    history.put({
         "odd/place/_version.py": "",
         "conftest.py": "import what_no_revision_has",
         "test_it.py": f"""
@@ -156,10 +133,12 @@ def test_an_editable_install_leads_an_isolated_child_to_the_revision(
     assert "ignored files of the checkout, for want of `--build`: `odd/place/_version.py`" in out
 
 
-def test_a_toml_repro_is_checked_through_a_target_that_is_in_neither_revision(check, write):
-    commit({"cite.py": "def bad(text, known):\n    return []"})
-    commit({"cite.py": "def bad(text, known):\n    return [text]"})
-    put({
+def test_a_toml_repro_is_checked_through_a_target_that_is_in_neither_revision(
+    check, history, write
+):
+    history.commit({"cite.py": "def bad(text, known):\n    return []"})
+    history.commit({"cite.py": "def bad(text, known):\n    return [text]"})
+    history.put({
         "mine.py": """
         import cite, pathlib
         from redproof.fixtures.adapters import Functions, Target
@@ -185,8 +164,8 @@ def test_a_toml_repro_is_checked_through_a_target_that_is_in_neither_revision(ch
         (["t.py", "--build", "echo oh; false"], 3, "the build failed at HEAD~.\n  | oh"),
     ],
 )
-def test_what_cannot_be_checked_is_explained(check, write, words, code, message):
-    put({"t.py": ""})
+def test_what_cannot_be_checked_is_explained(check, history, write, words, code, message):
+    history.put({"t.py": ""})
     write('step = [{ expect = "bad_citations", text = "x", is = [] }]')
     found, out = check(*words)
     assert (found, message in out) == (code, True), out

@@ -5,16 +5,12 @@ from pathlib import Path
 import pytest
 import requests
 
-from redproof.fixtures.adapters import RefusedError, State
 from redproof.fixtures.adapters.load import load_target
-from redproof.fixtures.provider import Answer, Call, Provider, Raw
+from redproof.fixtures.provider import Provider
 from redproof.fixtures.recording import record
 from redproof.fixtures.repro import Repro, Result, play
-from redproof.fixtures.trial import Trial
-from redproof.injectors import wire
-from redproof.injectors.streams import sweep_cuts
-from redproof.runners.repro.capture.notebook import Notebook
-from redproof.runners.repro.capture.spies import Spies
+from redproof.runners.repro import new
+from redproof.runners.repro.capture.notebook import Capture
 
 KEY = "sk-" + "proj-Zq81hTw0Lk5Vn3Xb7Rc2Md9F"
 
@@ -112,85 +108,77 @@ def test_an_edited_recording_is_refused(repro, recorded):
     assert (code, "changed since it was recorded" in out) == (2, True)
 
 
-@pytest.fixture
-def watch(tmp_path):
-    """Run a case in this process, on the reference runtime, and give what its failure left."""
-
-    def run(case, *comparisons):
-        with Trial(load_target("reference"), tmp_path) as trial, pytest.MonkeyPatch.context() as p:
-            spies = Spies(book := Notebook(trial), p)
-            spies.on_sweeps()
-            spies.on_trial(trial)
-            with pytest.raises((AssertionError, RefusedError, pytest.fail.Exception)) as raised:
-                case(trial, trial.model)
-            book.comparisons += comparisons
-            return book.capture("case", raised.value)
-
-    return run
+def test_a_recording_with_no_prompt_is_refused(repro, tmp_path):
+    with Provider() as service, record(tmp_path / "tape.json", service.url) as recorder:
+        service.reply("a")
+        body = {"model": "m", "messages": [{"role": "system", "content": "Be brief."}]}
+        requests.post(f"{recorder.url}/v1/chat/completions", json=body)
+    code, out = repro("new", "--recording", "tape.json")
+    assert (code, "holds no prompt to a model" in out) == (2, True)
 
 
-def test_what_a_case_does_is_played_again_as_it_was(watch):
-    def case(trial, model):
-        (trial.workspace / "a.txt").write_bytes(b"\xff")
-        trial.run()
-        latch = trial.latch()
-        model.calls(model.read("a.txt"), Call("other"), model.shell(f"{latch.command}"))
-        trial.provider.fail(429, retry_after=0)
-        gate = model.says("Held.").hold("middle")
-        model.keeps(Raw(["x", b"\xff"], 400), when="Refused")
-        task = trial.submit("Go.", session="s", max_rounds=9)
-        trial.until(lambda: latch.pids, "the tool", task)
-        latch.open()
-        trial.reach(gate, task)
-        with pytest.raises(RefusedError):
-            trial.resume(task)
-        trial.restart()
-        gate.fail(500)
-        trial.ends(trial.resume(task))
-        trial.fails(trial.submit("Refused."))
-        trial.effects()
-        trial.adapter.journal()
-        raise AssertionError
-
-    capture = watch(case, ("==", [], ["paid"]), ("in", "Gone", "Refused."))
-    assert capture.table["files"] == {"a.txt": {"base64": "/w=="}}
-    assert capture.table["model"][0] == {"finish": "All done."}
-    assert capture.table["model"][1]["calls"][1:] == [{"name": "other"}, {"shell": "{gate:tool-1}"}]
-    assert [ending.get("is", ending.get("contains")) for ending in capture.endings] == [
-        "paid\n",
-        "Gone",
-    ]
-    assert {"expect": "journal", "task": "task-2", "is_not": "interrupted"}.items() <= next(
-        hunch for hunch in capture.hunches if hunch.get("task") == "task-2"
-    ).items()
-    steps = [*capture.table["step"], capture.endings[0]]
-    repro = Repro.parse(capture.table | {"version": 1, "title": "t", "step": steps}, "r.toml")
-    assert play(repro, load_target("reference")).result is Result.FAILS
+def test_a_file_that_has_no_verdict_is_written_with_the_reason(repro, write, careless):
+    name = write('step = [{ expect = "parse_text_calls", text = "", is = [] }]')
+    code, out = repro("new", "--from", name, "--target", careless, "--title", "Mine")
+    assert (code, made()["title"]) == (3, "Mine")
+    assert "careless lacks the function parse_text_calls" in out
 
 
-def test_of_a_sweep_only_the_failing_point_is_kept(watch, monkeypatch):
-    def case(trial, model):
-        def check(cut):
-            prompt = f"Question {len(model.requests)}."
-            model.keeps(Answer("a b"), wire.Crlf(), cut, when=prompt)
-            trial.ends(trial.submit(prompt, max_rounds=1), State.DONE)
-
-        sweep_cuts(check)
-
-    monkeypatch.setenv("REDPROOF_POINT", "cut:0")
-    capture = watch(case)
-    (answer,) = capture.table["model"]
-    assert answer["faults"] == [{"kind": "crlf"}, {"kind": "early_end", "at": 0}]
-    assert (capture.point, len(capture.table["step"])) == ("0", 1)
-    assert capture.endings == [{"expect": "state", "task": "task-2", "is": "done"}]
+CITING = {"expect": "bad_citations", "text": "[E:UNKNOWN]"}
+SOUND = CITING | {"is": ["[E:UNKNOWN]"]}
 
 
-def test_a_refusal_that_never_came_is_the_failing_step(watch):
-    def case(trial, model):
-        trial.configure(model="other")
-        with pytest.raises(RefusedError):
-            trial.submit()
+@pytest.mark.parametrize(
+    ("target", "endings", "hunches", "code", "message"),
+    [
+        ("careless", [CITING, SOUND | {"seen": 1}], [SOUND], 0, "It still fails on careless"),
+        ("careless", [CITING], [], 3, "not as a repro: repro.toml: step 1: give exactly one of"),
+        (
+            "careless",
+            [CITING | {"is": []}],
+            [],
+            3,
+            "played again, it passes. It uses a room, which",
+        ),
+        ("careless", [CITING | {"is": 1}], [], 3, "on the reference runtime it fails"),
+        ("reference", [CITING | {"is": 1}], [], 0, "not seen to pass on another target"),
+        ("reference", [], [CITING | {"is": 1}], 3, "no step can make its assertion"),
+    ],
+)
+def test_a_captured_ending_must_fail_here_and_not_on_the_reference(
+    repro, careless, monkeypatch, target, endings, hunches, code, message
+):
+    capture = Capture("case", {"title": "t", "step": []}, endings, hunches, None, ["a room"])
+    monkeypatch.setattr(new, "from_case", lambda *_: capture)
+    target = careless if target == "careless" else target
+    found, out = repro("new", "--case", "case", "--target", target, "--title", "Mine")
+    assert (found, message in out) == (code, True), out
+    assert made()["title"] == "Mine" if code == 0 else not Path("repro.toml").exists()
 
-    capture = watch(case)
-    assert (capture.table["step"], capture.lost) == ([], ["a change of settings"])
-    assert capture.endings == [{"do": "submit", "task": "task-1", "refused": True}]
+
+KNOWING = """
+from redproof.fixtures.adapters import Functions, Known, Target
+known = [Known("test_an_empty_marker_fails", "it was once")]
+functions = Functions(bad_citations=lambda text, known: ["[E:]"])
+target = Target(name="cured", functions=functions, known=known)
+"""
+
+
+def test_a_known_failure_that_passes_makes_none(repro):
+    Path("cured.py").write_text(KNOWING)
+    code, out = repro("new", "--case", "test_an_empty_marker_fails", "--target", "cured.py")
+    assert (code, out.endswith("did not fail on cured.py, so there is no repro.\n")) == (3, True), (
+        out
+    )
+
+
+@pytest.mark.parametrize(
+    ("words", "code", "message"),
+    [
+        (["test_an_empty_marker_fails[x]"], 2, "has no parameters [x]."),
+        (["test_an_empty_marker_fails", "--point", "cut:1"], 2, "has no point cut:1."),
+    ],
+)
+def test_a_case_that_cannot_be_run_as_asked_makes_none(repro, careless, words, code, message):
+    found, out = repro("new", "--target", careless, "--case", *words)
+    assert (found, message in out, Path("repro.toml").exists()) == (code, True, False), out

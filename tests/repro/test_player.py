@@ -1,10 +1,12 @@
+import sys
 from dataclasses import replace
 
 import pytest
 
-from redproof.fixtures.adapters import Functions, Target
+from redproof.fixtures.adapters import Functions, Target, TargetError
 from redproof.fixtures.adapters.load import load_target
 from redproof.fixtures.repro import Result, play
+from redproof.fixtures.repro.wrapper import heading, must_pass
 from redproof.injectors.crash import unsupported
 
 CUT = """
@@ -79,8 +81,12 @@ def test_every_kind_of_step_passes_on_the_reference(parse, reference):
         { expect = "journal", task = "a", is = "done" },
         { do = "flow", nodes = [["x", "Node x"], ["y", "Node y"]], edges = [["x", "y"]] },
         { expect = "nodes", is = { y = "done", x = "done" } },
+        { do = "submit", prompt = "Read it.", attachments = ["in/a.txt"] },
+        { do = "wait" },
+        { expect = "request", contains = "alpha" },
         { do = "ordinary" },
         { expect = "read_page", path = "in/a.txt", offset = 1, is = ["lpha", false] },
+        { expect = "is_busy", status = "done", log = "in/a.txt", now = 1, is = false },
         { expect = "parse_text_calls", text = "No call.", is = [] },
         { expect = "parse_stream", chunks = ["data: ", { base64 = "/w==" }], raises = true },
     ]
@@ -116,6 +122,20 @@ def test_a_crash_is_at_its_point_or_proves_nothing(parse, reference, point, resu
     assert play(repro, reference).result is result
 
 
+@pytest.mark.skipif(unsupported() is not None, reason="needs the tracer")
+def test_a_power_loss_tries_each_state_that_it_could_leave(parse, reference):
+    repro = parse("""
+    model = [{ calls = [{ shell = "printf unsynced > a.txt" }] }]
+    step = [
+        { do = "restart", traced = true }, { do = "submit" }, { do = "wait" },
+        { do = "crash", point = "power:end" }, { expect = "file", path = "a.txt", is = "unsynced" },
+    ]""")
+    outcome = play(repro, reference)
+    starts = [moment for moment in outcome.timeline if moment.text == "start"]
+    assert (outcome.result, outcome.step) == (Result.FAILS, 4)
+    assert len(starts) > 3, "the state with nothing lost comes first, and passes"
+
+
 @pytest.mark.parametrize(
     ("text", "result", "message"),
     [
@@ -142,9 +162,36 @@ def test_a_step_that_goes_wrong_on_the_way_is_not_the_failure(parse, careless):
     assert (outcome.result, outcome.seen) == (Result.FAILS_OTHERWISE, "accepted")
 
 
-def test_a_fault_of_the_adapter_gives_no_verdict(parse, careless):
-    outcome = play(parse(CUT % ""), replace(load_target(careless), adapter=lambda: 1 / 0))
-    assert (outcome.result, outcome.message[:17]) == (Result.NO_VERDICT, "ZeroDivisionError")
+@pytest.mark.parametrize(
+    ("adapter", "name"), [(lambda: 1 / 0, "ZeroDivisionError"), (sys.exit, "SystemExit")]
+)
+def test_a_fault_of_the_adapter_gives_no_verdict(parse, careless, adapter, name):
+    outcome = play(parse(CUT % ""), replace(load_target(careless), adapter=adapter))
+    assert (outcome.result, outcome.message.partition(":")[0]) == (Result.NO_VERDICT, name)
+
+
+def test_a_repro_that_a_revision_cannot_load_has_no_verdict(tmp_path):
+    with pytest.raises(AssertionError) as raised:
+        must_pass(str(tmp_path / "gone.toml"), "reference")
+    assert raised.exconly().startswith(heading(Result.NO_VERDICT))
+
+
+@pytest.mark.parametrize(
+    ("step", "error", "seen"),
+    [
+        ('{ do = "ordinary", seen = "failed" }', AssertionError, "failed"),
+        ('{ expect = "state", is = "done" }', AssertionError, {"error": "failed"}),
+        ('{ expect = "state", is = "done" }', TargetError, {"error": "no answer"}),
+    ],
+)
+def test_a_target_that_cannot_give_a_status_fails(parse, careless, monkeypatch, step, error, seen):
+    def status(adapter, task):
+        raise error
+
+    target = load_target(careless)
+    monkeypatch.setattr(target.adapter, "status", status)
+    outcome = play(parse(f'step = [{{ do = "submit" }}, {step}]'), target)
+    assert (outcome.result, outcome.seen) == (Result.FAILS, seen)
 
 
 def spin(text):
@@ -158,6 +205,7 @@ def spin(text):
         (lambda text: 0, "is = false", Result.FAILS, 0),
         (lambda text: [], "raises = true", Result.FAILS, []),
         (lambda text: {}[text], "is_not = 1", Result.FAILS, {"error": "KeyError"}),
+        (lambda text: sys.exit(0), "is_not = 1", Result.FAILS, {"error": "SystemExit"}),
         (spin, "raises = true", Result.FAILS, {"error": "timeout"}),
         (lambda text: __import__("no_such_module"), "raises = true", Result.NO_VERDICT, None),
         (lambda text: "at 12:01", 'contains = "x", seen = "at 12:00"', Result.FAILS, "at 12:01"),
@@ -165,6 +213,7 @@ def spin(text):
     ],
 )
 def test_a_function_is_judged_by_what_it_gives(parse, function, expected, result, seen):
-    text = f'patience = 0.3\nstep = [{{ expect = "parse_text_calls", text = "", {expected} }}]'
+    text = f'step = [{{ expect = "parse_text_calls", text = "", {expected} }}]'
+    text += "\npatience = 0.05" * (function is spin)
     outcome = play(parse(text), Target(name="f", functions=Functions(parse_text_calls=function)))
     assert (outcome.result, outcome.seen) == (result, seen)

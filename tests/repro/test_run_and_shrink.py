@@ -3,7 +3,10 @@ from pathlib import Path
 
 import pytest
 
-from redproof.fixtures.repro import Repro
+from redproof.fixtures.repro import Outcome, Repro, Result
+from redproof.reports.exits import UsageError
+from redproof.runners.repro import desk
+from redproof.runners.repro.reductions import places
 
 CUT = """
 [[model]]
@@ -50,6 +53,7 @@ target = Target(name="sometimes", functions=Functions(bad_citations=check))
 """
 
 
+@pytest.mark.thorough
 def test_fifty_steps_shrink_to_those_that_matter(repro, write, careless):
     waits = '[[step]]\ndo = "wait"\n' * 3
     name = write(PAD * 8 + CUT + waits + FAILING + PAD * 3)
@@ -149,3 +153,67 @@ def test_bad_usage_loses_nothing(repro, write, words, message):
     before = Path(write(CITATION)).read_text()
     code, out = repro(*words)
     assert (code, message in out, Path("r.toml").read_text()) == (2, True, before)
+
+
+def test_a_count_must_be_a_number_from_one(repro, capfd):
+    with pytest.raises(SystemExit, match="2"):
+        repro("run", "r.toml", "--times", "0")
+    assert "'0' is not a whole number from 1" in capfd.readouterr().err
+
+
+def test_another_failure_than_the_stated_one_is_offered_as_the_one(repro, write, careless):
+    code, out = repro("run", write(CITATION + 'seen = ["x"]'), "--target", careless)
+    assert (code, "fails in another way" in out, "put in step 1: seen = []" in out) == (
+        1,
+        True,
+        True,
+    )
+
+
+@pytest.mark.parametrize(
+    ("seen", "same"), [("key: ***** [?]", True), ("**Done**", False), ("key: ***** !", False)]
+)
+def test_only_stars_in_place_of_what_was_seen_are_the_same_failure(parse, seen, same):
+    stated = parse(CITATION + 'seen = "key: sk-ab [?]"')
+    assert desk.is_the_failure(stated, Outcome(Result.FAILS_OTHERWISE, "", 0, seen)) is same
+
+
+def test_a_script_that_was_allowed_is_dropped_or_kept_but_never_cut(repro, write, careless):
+    script = "cd a/folder/with/a/long/name/of/its/own\\nrm -r old"
+    name = write(f"""
+    files = {{ "clean.sh" = "{script}" }}
+    step = [{{ expect = "file", path = "clean.sh", lacks = "rm -r" }}]
+    """)
+    assert repro("shrink", name, "--target", careless, "--allow-commands", "--times", 1)[0] == 0
+    assert Repro.load("r.min.toml").files == Repro.load(name).files
+
+
+def test_a_gate_that_the_failure_needs_keeps_its_steps(parse):
+    table = parse("""
+    model = [{ finish = "a", gates = [{ name = "g" }, { name = "h", at = "middle" }] }]
+    step = [
+        { do = "submit" }, { do = "wait", gate = "g" }, { do = "wait", gate = "h" },
+        { expect = "requests", is = 1 },
+    ]
+    """).table
+    make, place = next(places(table))
+    gates = make(table, place)
+    assert [step.get("gate") for step in gates.rebuild(gates.parts[1:])["step"]] == [
+        None,
+        "h",
+        None,
+    ]
+
+
+def test_only_optional_keys_are_dropped(parse):
+    step = '{ do = "submit", prompt = "Go.", session = "s", max_rounds = 2, seen = "refused" }'
+    table = parse(f"step = [{step}]").table
+    keys = next(make(table, place) for make, place in places(table) if place == ("step", 0))
+    assert keys.parts == ["session", "max_rounds"]
+    assert list(keys.rebuild(["max_rounds"])["step"][0]) == ["do", "prompt", "max_rounds", "seen"]
+
+
+def test_a_repro_too_large_to_be_read_is_not_written(tmp_path):
+    with pytest.raises(UsageError, match="larger than the limit of 4 MiB"):
+        desk.save(tmp_path / "r.toml", "#" * (desk.MAX_BYTES + 1))
+    assert list(tmp_path.iterdir()) == []

@@ -5,6 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from redproof.fixtures.adapters import Functions, Target
+from redproof.fixtures.adapters.load import load_target
+from redproof.fixtures.repro import play, player
 from redproof.fixtures.repro.privacy import Redactor
 
 # Each text, with the part that must go. Joined here, so that no scanner takes them for real.
@@ -131,3 +134,33 @@ def test_ordinary_text_and_json_are_left_alone():
 
 def test_a_command_cannot_hide_inside_a_secret():
     assert Redactor().command('echo "token": "$(rm x)"') == 'echo "token": "$(** *)"'
+
+
+@pytest.mark.parametrize("secret", ["correct horse battery staple", "pässwörd-für-alles"])
+def test_a_passphrase_is_masked_whole_and_where_a_line_cuts_it(monkeypatch, secret):
+    stars = "*" * len(secret.encode())
+    cleaned, _ = Redactor().clean({"arguments": {"password": secret}, "prompt": f"Use {secret}."})
+    assert cleaned["prompt"] == f"Use {stars}."
+    monkeypatch.setenv("DB_PASSWORD", secret)
+    assert Redactor().clean({"prompt": f"Use {secret}."})[0] == {"prompt": f"Use {stars}."}
+    assert Redactor().text(f"'{secret[:-2]}...'") == f"'{stars[:-2]}...'"
+
+
+def test_what_a_step_saw_is_not_cut_inside_a_secret(parse):
+    said = "word " * 38 + SHAPES["aws secret"][1]
+    target = Target(name="f", functions=Functions(parse_text_calls=lambda text: said))
+    repro = parse('step = [{ expect = "parse_text_calls", text = "", lacks = "word" }]')
+    assert play(repro, target).seen == "word " * 38
+
+
+def test_a_targets_log_is_not_cut_inside_a_secret(repro, write, careless, monkeypatch):
+    def start(adapter, site):
+        site.log.write_text(f"{SHAPES['aws secret'][1]} was refused")
+        raise RuntimeError("no start")
+
+    target = load_target(careless)
+    monkeypatch.setattr(target.adapter, "start", start)
+    monkeypatch.setattr("redproof.runners.repro.desk.load_target", lambda name: target)
+    monkeypatch.setattr(player, "LOG_BYTES", 40)
+    code, out = repro("run", write('step = [{ expect = "requests", is = 0 }]'))
+    assert (code, "The target's last output:\n  | was refused\n" in out) == (3, True), out

@@ -26,6 +26,7 @@ def test_each_states_its_failure_under_a_promise_of_the_manual():
     ] == []
 
 
+@pytest.mark.source_text
 @pytest.mark.parametrize(
     ("name", "mutant"),
     [

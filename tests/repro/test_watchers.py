@@ -46,6 +46,17 @@ def test_only_the_projects_modules_come_from_the_copy(redirect, tmp_path, folder
     assert (spec and spec.origin) == (origin and str(tmp_path / origin))
 
 
+def test_the_working_folder_on_the_path_leads_to_the_copy_if_it_is_the_checkouts(
+    redirect, tmp_path, monkeypatch
+):
+    for folder, module, origin in (
+        ("checkout/src", "older", "copy/src"),
+        ("links", "plain", "links"),
+    ):
+        monkeypatch.chdir(tmp_path / folder)
+        assert redirect.finder("").find_spec(module).origin == f"{tmp_path}/{origin}/{module}.py"
+
+
 def test_an_editable_finder_is_followed_and_an_archive_is_left(redirect, tmp_path, monkeypatch):
     spec = spec_from_file_location("renamed", tmp_path / "checkout/src/both.py")
     monkeypatch.setattr(sys, "meta_path", [redirect, SimpleNamespace(find_spec=lambda *_: spec)])
@@ -67,6 +78,7 @@ def test_each_use_of_a_file_is_logged_by_whose_it_is(redirect, tmp_path):
         ("exec", None),
         ("import", "fast", str(tmp_path / "checkout/fast.so")),
         ("subprocess.Popen", "sh", ["sh", "-c", f"'{tmp_path}/checkout/run.sh' now"]),
+        ("os.system", f"cat {tmp_path}/checkout/src/both.py"),
         ("sys.excepthook", None, ImportError, ImportError("gone")),
         ("sys.excepthook", None, ValueError, ValueError("real")),
         ("cpython.run_file", str(tmp_path / "copy/src/older.py")),
@@ -82,6 +94,7 @@ def test_each_use_of_a_file_is_logged_by_whose_it_is(redirect, tmp_path):
         "foreign links/plain.py",
         "stray checkout/fast.so",
         "stray checkout/run.sh",
+        "checkout checkout/src/both.py",
         "died ImportError: gone",
         "ours copy/src/older.py",
         "died No such script: gone.py",
@@ -122,7 +135,21 @@ class Old(unittest.TestCase):
 
 def test_last():
     print("said")
+
+def test_leaking():
+    pass
 """
+
+
+class Leaks:
+    """A plugin that fails a test which raised nothing."""
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(self, item, call):
+        report = yield
+        if (item.name, call.when) == ("test_leaking", "call"):
+            report.outcome, report.longrepr = "failed", "a thread leaked"
+        return report
 
 
 def test_the_probe_hears_all_of_one_file_whatever_the_settings(tmp_path, monkeypatch):
@@ -136,12 +163,16 @@ def test_the_probe_hears_all_of_one_file_whatever_the_settings(tmp_path, monkeyp
     def heard(name):
         Path("events").write_text("")
         os.environ[probe.EVENTS_VARIABLE] = "events"
-        pytest.main([name, f"--redproof-repro={name}"], [probe])
+        # That plugin collects this whole process's garbage, five times.
+        pytest.main(
+            [name, f"--redproof-repro={name}", "-pno:unraisableexception"], [probe, Leaks()]
+        )
         events = map(json.loads, Path("events").read_text().splitlines())
         return [event for event in events if event["phase"] in ("call", "collect")]
 
-    marked, unit, last = heard("test_probed.py")
+    marked, unit, last, leaking = heard("test_probed.py")
     assert (marked["outcome"], "KeyError: 'inner'" in marked["message"]) == ("failed", True)
     assert (unit["message"], unit["cause"]) == ("AssertionError: 1 != 2", "")
     assert (last["outcome"], last["printed"]) == ("passed", "said\n")
+    assert (leaking["outcome"], leaking["message"]) == ("failed", "a thread leaked")
     assert heard("test_other.py")[0]["message"] == "ModuleNotFoundError: No module named 'gone'"

@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from redproof.fixtures.trial import Trial, UnsupportedError
+from redproof.fixtures.trial import Trial
 from redproof.fixtures.trial.judge import NothingProvedError, describe
 from redproof.runners.repro.capture.notebook import Notebook
 from redproof.runners.repro.capture.spies import Spies
@@ -40,7 +40,7 @@ def pytest_runtest_call(item: pytest.Function) -> Generator[None, None, None]:
             spies.on_trial(book.trial)
         try:
             yield
-        except (NothingProvedError, UnsupportedError):
+        except NothingProvedError:
             raise
         except (Exception, pytest.fail.Exception) as error:
             capture = book.capture(item.name, error)

@@ -107,5 +107,6 @@ def _unfinished(observed: Observed) -> Iterable[Event]:
         if not observed.hung and all(event.phase in ("teardown", "collect") for event in before):
             return []
         last = before[0] if before else last
-    phase = {"start": "setup", "setup": "call"}.get(last.phase, "teardown")
+    following = {("start", ""): "setup", ("setup", "passed"): "call"}
+    phase = following.get((last.phase, last.outcome), "teardown")
     return [Event(last.test, phase, "failed", f"it never finished: {observed.ending}")]

@@ -11,6 +11,7 @@ from contextlib import suppress
 from importlib.util import decode_source
 from pathlib import Path, PurePosixPath
 from types import CodeType
+from typing import cast
 
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
@@ -85,7 +86,7 @@ def _unexecuted(old: Path, copy: Path, path: str, hits: Set[int]) -> Iterator[Ga
     missed: set[int] = set()
     for node in ast.walk(tree):
         if isinstance(node, ast.stmt | ast.ExceptHandler):
-            span = set(range(node.lineno, (node.end_lineno or 0) + 1))
+            span = set(range(node.lineno, cast(int, node.end_lineno) + 1))
             if span & runnable and not span & hits:
                 missed |= span & runnable
     yield from (Gap(path, line, lines[line - 1].strip()) for line in sorted(missed - same))

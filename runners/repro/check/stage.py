@@ -46,7 +46,7 @@ class Stage:
 
     def __init__(self, home: Path, checkout: Path) -> None:
         self.home, self.checkout = home, checkout
-        self.copy = home / "p" / (checkout.name or "project")
+        self.copy = home / "p" / checkout.name
         self.python = home / "env" / "bin" / "python"
         self.roots: Sequence[str] = ()
         self._modules, self._runs = home / "modules", 0

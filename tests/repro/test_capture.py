@@ -1,0 +1,232 @@
+"""What a case does, as `redproof repro new` writes it down."""
+
+from types import SimpleNamespace
+
+import pytest
+
+from redproof.fixtures.adapters import Flow, RefusedError, State, Status, Tools
+from redproof.fixtures.adapters.load import load_target
+from redproof.fixtures.provider import Answer, Call, Provider, Raw, Usage
+from redproof.fixtures.repro import Repro, Result, play
+from redproof.fixtures.trial import Trial
+from redproof.fixtures.trial.judge import NothingProvedError
+from redproof.injectors import crash, wire
+from redproof.injectors.streams import sweep_cuts
+from redproof.injectors.sweep import Point, sweep
+from redproof.runners.repro.capture import plugin
+from redproof.runners.repro.capture.answers import Scripted
+from redproof.runners.repro.capture.notebook import Notebook
+from redproof.runners.repro.capture.spies import Spies
+
+
+@pytest.fixture
+def watch(tmp_path):
+    """Run a case in this process, on the reference runtime, and give what its failure left."""
+
+    def run(case, *comparisons):
+        with Trial(load_target("reference"), tmp_path) as trial, pytest.MonkeyPatch.context() as p:
+            spies = Spies(book := Notebook(trial), p)
+            spies.on_sweeps()
+            spies.on_trial(trial)
+            with pytest.raises((AssertionError, RefusedError, pytest.fail.Exception)) as raised:
+                case(trial, trial.model)
+            book.comparisons += comparisons
+            return book.capture("case", raised.value)
+
+    return run
+
+
+def test_what_a_case_does_is_played_again_as_it_was(watch):
+    def case(trial, model):
+        (trial.workspace / "a.txt").write_bytes(b"\xff")
+        trial.run()
+        latch = trial.latch()
+        model.calls(model.read("a.txt"), Call("other"), model.shell(f"{latch.command}"))
+        trial.provider.fail(429, retry_after=0)
+        gate = model.says("Held.").hold("middle")
+        model.keeps(Raw(["x", b"\xff"], 400), when="Refused")
+        task = trial.submit("Go.", session="s", max_rounds=9)
+        trial.until(lambda: latch.pids, "the tool", task)
+        latch.open()
+        trial.reach(gate, task)
+        with pytest.raises(RefusedError):
+            trial.resume(task)
+        trial.restart()
+        gate.fail(500)
+        trial.ends(trial.resume(task))
+        trial.fails(trial.submit("Refused."))
+        trial.effects()
+        trial.adapter.journal()
+        raise AssertionError
+
+    capture = watch(case, ("==", [], ["paid"]), ("in", "Gone", "Refused."))
+    assert capture.table["files"] == {"a.txt": {"base64": "/w=="}}
+    assert capture.table["model"][0] == {"finish": "All done."}
+    assert capture.table["model"][1]["calls"][1:] == [{"name": "other"}, {"shell": "{gate:tool-1}"}]
+    assert [ending.get("is", ending.get("contains")) for ending in capture.endings] == [
+        "paid\n",
+        "Gone",
+    ]
+    assert {"expect": "journal", "task": "task-2", "is_not": "interrupted"}.items() <= next(
+        hunch for hunch in capture.hunches if hunch.get("task") == "task-2"
+    ).items()
+    steps = [*capture.table["step"], capture.endings[0]]
+    repro = Repro.parse(capture.table | {"version": 1, "title": "t", "step": steps}, "r.toml")
+    assert play(repro, load_target("reference")).result is Result.FAILS
+
+
+def test_of_a_sweep_only_the_failing_point_is_kept(watch, monkeypatch):
+    def case(trial, model):
+        def check(cut):
+            prompt = f"Question {len(model.requests)}."
+            model.keeps(Answer("a b"), wire.Crlf(), cut, when=prompt)
+            trial.ends(trial.submit(prompt, max_rounds=1), State.DONE)
+
+        sweep_cuts(check)
+
+    monkeypatch.setenv("REDPROOF_POINT", "cut:0")
+    capture = watch(case)
+    (answer,) = capture.table["model"]
+    assert answer["faults"] == [{"kind": "crlf"}, {"kind": "early_end", "at": 0}]
+    assert (capture.point, len(capture.table["step"])) == ("0", 1)
+    assert capture.endings == [{"expect": "state", "task": "task-2", "is": "done"}]
+
+
+def test_a_refusal_that_never_came_is_the_failing_step(watch):
+    def case(trial, model):
+        trial.configure(model="other")
+        with pytest.raises(RefusedError):
+            trial.submit()
+
+    capture = watch(case)
+    assert (capture.table["step"], capture.lost) == ([], ["a change of settings"])
+    assert capture.endings == [{"do": "submit", "task": "task-1", "refused": True}]
+
+
+def test_each_action_of_a_case_has_its_step(watch, tmp_path):
+    def case(trial, model):
+        (tmp_path / "a.txt").write_text("attached")
+        trial.wait(trial.submit_flow(Flow((("x", "One"), ("y", "Two")), (("x", "y"),))))
+        first, second = model.says("a").hold(), model.says("b").hold()
+        task = trial.submit(attachments=(str(tmp_path / "a.txt"),))
+        trial.until(lambda: len(model.requests) == 3, "a request")
+        trial.amend(task, "More.")
+        trial.cancel(task)
+        first.release()
+        second.fail(wire.EarlyEnd())
+        trial.kill()
+        trial.start()
+        trial.ordinary()
+        Provider().reply("elsewhere")
+        trial.cancel("unheard-of")
+
+    capture = watch(case)
+    assert capture.table["files"] == {"a.txt": "attached"}
+    assert capture.table["model"][0] == {"finish": "All done.", "times": 2}
+    assert capture.table["step"][0]["edges"] == [["x", "y"]]
+    assert capture.table["step"][2:] == [
+        {"do": "submit", "attachments": ["a.txt"], "task": "task-2"},
+        {"do": "wait", "requests": 3},
+        {"do": "amend", "text": "More.", "task": "task-2"},
+        {"do": "cancel", "task": "task-2"},
+        {"do": "release", "gate": "held-1"},
+        {"do": "release", "gate": "held-2", "fail": "reset"},
+        {"do": "kill"},
+        {"do": "start"},
+        {"do": "ordinary"},
+    ]
+    assert capture.lost == ["a second service", "a task that it did not submit"]
+
+
+@pytest.mark.skipif(crash.unsupported() is not None, reason="needs the tracer")
+@pytest.mark.parametrize("point", ["kill:end", "power:end"])
+def test_a_crash_of_a_sweep_is_one_step(watch, point):
+    def case(trial, model):
+        def attempt(state):
+            trial.kill()
+            trial.start()
+            raise AssertionError
+
+        process = trial.restart_traced()
+        model.calls(model.shell("printf unsynced > a.txt"))
+        trial.run()
+        trial.kill()
+        states = process.states(power_loss=True)
+        sweep("crash", [state for state in states if state.key.startswith(point)], attempt)
+
+    steps = watch(case).table["step"]
+    assert steps[0] == {"do": "restart", "traced": True}
+    assert steps[-2:] == [{"do": "kill"}, {"do": "crash", "point": point}]
+
+
+def test_a_failed_comparison_becomes_the_step_that_makes_it():
+    book = Notebook(None)
+    book.name("t")
+    book.saw_status("t", Status(State.RUNNING))
+    book.comparisons = [("in", State.RUNNING, (State.DONE, State.FAILED))]
+    of_task = {"expect": "state", "task": "task-1", "now": True}
+    assert book.capture("case", AssertionError()).endings == [
+        of_task | {"one_of": ["done", "failed"], "seen": "running"}
+    ]
+    book.saw_journal({"t": State.DONE})
+    book.comparisons = [("==", {"t": State.DONE}, {"t": State.INTERRUPTED})]
+    assert book.capture("case", AssertionError()).endings == [
+        {"expect": "journal", "task": "task-1", "is": "interrupted", "seen": "done"}
+    ]
+
+
+def test_a_functions_call_is_written_with_its_files(tmp_path, monkeypatch):
+    (tmp_path / "a.log").write_text("text")
+    calls = {
+        "parse_text_calls": (["a"], {"text": "a"}),
+        "parse_stream": ([iter([b"a", b"\xff"])], {"chunks": ["a", {"base64": "/w=="}]}),
+        "read_page": ([tmp_path, "a.log", 2], {"path": "a.log", "offset": 2}),
+        "is_busy": (["idle", tmp_path / "a.log", 9], {"status": "idle", "log": "a.log", "now": 9}),
+    }
+    functions = dict.fromkeys(calls, lambda *_: None)
+    spies = Spies(book := Notebook(None), monkeypatch)
+    spies.on_functions(functions)
+    for name, (arguments, keys) in calls.items():
+        functions[name](*arguments)
+        capture = book.capture("case", AssertionError("DID NOT RAISE"))
+        assert capture.endings == [{"expect": name, **keys, "raises": True}]
+    assert capture.table["files"] == {"a.log": "text"}
+
+
+def test_a_function_that_raises_at_a_point_of_a_sweep_is_seen_to(monkeypatch):
+    functions = {"parse_text_calls": int}
+    spies = Spies(book := Notebook(None), monkeypatch)
+    spies.on_functions(functions)
+    spies.on_sweeps()
+    points = [Point("1", "first"), Point("x", "second")]
+    with pytest.raises(ValueError, match="invalid literal") as raised:
+        sweep("text", points, lambda point: functions["parse_text_calls"](point.key))
+    capture = book.capture("case", raised.value)
+    (hunch,) = capture.hunches
+    assert (capture.point, hunch["text"], hunch["seen"]) == ("x", "x", {"error": "ValueError"})
+
+
+@pytest.mark.parametrize(
+    ("source", "entries"),
+    [
+        (lambda _: "", [{"reply": ""}]),
+        (lambda _: Answer(calls=[Call("end", {"text": "a"})]), [{"finish": "a"}]),
+        (
+            lambda _: Answer("a", usage=Usage(3, 4)),
+            [{"reply": "a", "usage": {"input": 3, "output": 4, "cached": 0, "reasoning": 0}}],
+        ),
+        (lambda request: request.text, []),
+    ],
+)
+def test_an_answer_that_was_never_asked_for_is_written_if_it_can_be_known(source, entries):
+    scripted = Scripted(Provider().respond(source))
+    assert scripted.entries(Tools(finish=("end", "text")), by_event=False) == entries
+
+
+def test_a_case_whose_fault_never_fired_is_not_captured(tmp_path):
+    config = SimpleNamespace(stash={}, getoption=lambda name: tmp_path / "capture.json")
+    watching = plugin.pytest_runtest_call(SimpleNamespace(funcargs={}, config=config))
+    next(watching)
+    with pytest.raises(NothingProvedError):
+        watching.throw(NothingProvedError())
+    assert list(tmp_path.iterdir()) == []
