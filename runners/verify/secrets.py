@@ -1,5 +1,6 @@
 """Keep credentials out of logs, reports and the receipt."""
 
+import html
 import json
 import os
 import re
@@ -27,7 +28,8 @@ class Secrets:
     def __init__(self, settings: Settings) -> None:
         tables = (os.environ, settings.env, *(stage.env for stage in settings.stages))
         variables = [pair for table in tables for pair in table.items()]
-        commands = [settings.build_args, settings.pytest_args, *settings.entry_points.values()]
+        commands = [settings.build_args, settings.pytest_args, settings.repro_args]
+        commands += settings.entry_points.values()
         commands += (
             [s.command] if isinstance(s.command, str) else s.command for s in settings.stages
         )
@@ -67,11 +69,13 @@ def _forms(values: Iterable[str]) -> Iterator[bytes]:
     for value in values:
         for part in {value.strip(), *value.splitlines(), value.rpartition(" ")[2]}:
             if len(part) >= MIN_LENGTH:
-                escaped = (
-                    json.dumps(part)[1:-1],
-                    repr(part)[1:-1],
-                    quote(part, safe="", errors="replace"),
-                )
-                yield from (
-                    form.encode(errors="replace") for form in (part, unquote(part), *escaped)
-                )
+                url = quote(part, safe="", errors="replace")
+                for said in (part, unquote(part), url, repr(part)[1:-1], json.dumps(part)[1:-1]):
+                    yield from (form.encode(errors="replace") for form in _as_reported(said))
+
+
+def _as_reported(text: str) -> tuple[str, ...]:
+    """As it is, and as JSON, HTML, XML and the data of a page spell it."""
+    in_json = json.dumps(text, ensure_ascii=False)[1:-1]
+    markup = (html.escape(text), html.escape(text, quote=False))
+    return text, in_json, json.dumps(text)[1:-1], in_json.replace("<", "\\u003c"), *markup

@@ -97,14 +97,14 @@ def _is_junk(root: Path, path: Path) -> bool:
     return path.name in (*_NEVER, *_CACHES) or any(os.path.exists(path / mark) for mark in marks)
 
 
-def digest(path: Path) -> str | None:
-    """The SHA-256 of a file, or of where a link to anything else leads."""
+def digest(path: Path) -> str:
+    """The SHA-256 of a file, or of where a link to anything else leads. Empty if it is neither."""
     if os.path.isfile(path):
         with path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
     if os.path.islink(path):
         return hashlib.sha256(os.fsencode(os.readlink(path))).hexdigest()
-    return None
+    return ""
 
 
 def digest_of_all(digests: Mapping[str, str]) -> str:
@@ -125,8 +125,8 @@ class Snapshot:
     def __init__(self, root: Path, selection: Selection, folder: Path) -> None:
         names = list_sources(root, selection)
         tracked = git(root, "ls-files")
-        self.commit = (git(root, "rev-parse", "--verify", "HEAD") or "").strip() if tracked else ""
-        prefix = (git(root, "rev-parse", "--show-prefix") or "")[:-1] if self.commit else ""
+        self.commit = git(root, "rev-parse", "--verify", "HEAD").strip() if tracked else ""
+        prefix = git(root, "rev-parse", "--show-prefix")[:-1] if self.commit else ""
         status = ("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", ".")
         entries = _words(git(root, *status)) if self.commit else []
         listed = set(names)
@@ -147,9 +147,7 @@ class Snapshot:
         for name in names:
             _copy(root, name, self.root, listed)
             # A link may lead to a file that is not yet copied.
-            self.digests[name] = (
-                digest((root if (root / name).is_symlink() else self.root) / name) or ""
-            )
+            self.digests[name] = digest((root if (root / name).is_symlink() else self.root) / name)
 
     def copy(self, folder: Path) -> Path:
         return shutil.copytree(self._top, folder / self._top.name, symlinks=True) / self._prefix
@@ -157,11 +155,11 @@ class Snapshot:
     def _clone(self, root: Path) -> None:
         """Back ends ask git for the version and the list of files."""
         self._top.mkdir(parents=True)
-        top = (git(root, "rev-parse", "--show-toplevel") or "")[:-1]
+        top = git(root, "rev-parse", "--show-toplevel")[:-1]
         git(self._top, "clone", "--shared", "--no-checkout", "--template=", top, ".")
         git(self._top, "read-tree", "HEAD")
         index = git(root, "ls-files", "-z", "--stage", "--full-name", ".")
-        git(self._top, "update-index", "-z", "--index-info", given=index or "")
+        git(self._top, "update-index", "-z", "--index-info", given=index)
         if self._prefix:
             git(self._top, "checkout-index", "--all")
             shutil.rmtree(self.root)
@@ -180,10 +178,10 @@ def _copy(root: Path, name: str, to: Path, listed: set[str]) -> None:
         copy.symlink_to(real)
 
 
-def git(folder: Path, *arguments: str, given: str = "") -> str | None:
-    """What git prints, or None if there is no git or it fails."""
+def git(folder: Path, *arguments: str, given: str = "") -> str:
+    """What git prints, or nothing if there is no git or it fails."""
     if not shutil.which("git"):
-        return None
+        return ""
     done = subprocess.run(
         ["git", "--no-optional-locks", *arguments],
         cwd=folder,
@@ -191,8 +189,8 @@ def git(folder: Path, *arguments: str, given: str = "") -> str | None:
         input=os.fsencode(given),
         capture_output=True,
     )
-    return None if done.returncode else os.fsdecode(done.stdout)
+    return "" if done.returncode else os.fsdecode(done.stdout)
 
 
-def _words(output: str | None) -> list[str]:
-    return (output or "").split("\0")[:-1]
+def _words(output: str) -> list[str]:
+    return output.split("\0")[:-1]

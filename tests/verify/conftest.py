@@ -4,14 +4,18 @@ import contextlib
 import io
 import json
 import os
+import runpy
 import subprocess
 import textwrap
+import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 
 from redproof.runners.cli import main
+from redproof.runners.verify.environment import Environment
+from redproof.runners.verify.work import Work
 
 BACKEND = """
 import tarfile, tomllib, zipfile
@@ -29,7 +33,7 @@ def build_sdist(folder, config_settings=None):
 def build_wheel(folder, config_settings=None, metadata_directory=None):
     scripts = "".join(f"{k} = {v}\\n" for k, v in TABLE["project"].get("scripts", {}).items())
     info = {
-        "METADATA": METADATA,
+        "METADATA": METADATA + TABLE["project"].get("metadata", ""),
         "WHEEL": "Wheel-Version: 1.0\\nRoot-Is-Purelib: true\\nTag: py3-none-any\\n",
         "entry_points.txt": "[console_scripts]\\n" + scripts,
         "RECORD": "",
@@ -108,3 +112,27 @@ def project(tmp_path, monkeypatch):
     monkeypatch.setenv("PIP_NO_INDEX", "1")
     monkeypatch.setenv("PIP_CONFIG_FILE", os.devnull)
     return lambda files=(), settings="": Project(tmp_path / "app", dict(files), settings)
+
+
+@pytest.fixture
+def unzipped(monkeypatch):
+    """Build in this process and install by unzipping, to spare seconds. Gives pip's arguments."""
+    tool, asked = Work.tool, []
+
+    def build(work, module, *arguments, cwd):
+        if module != "build":
+            return tool(work, module, *arguments, cwd=cwd)
+        (out := Path(arguments[-2].removeprefix("--outdir="))).mkdir()
+        with contextlib.chdir(arguments[-1]):
+            runpy.run_path("tools/backend.py")["build_wheel"](out)
+        return work.run(["true"], cwd, {})
+
+    def install(environment, work, *arguments, cwd):
+        asked.append([os.path.basename(word) for word in arguments])
+        with zipfile.ZipFile(environment.wheel.path) as wheel:
+            wheel.extractall(environment.site)
+        work.run(["true"], cwd, {})
+
+    monkeypatch.setattr(Work, "tool", build)
+    monkeypatch.setattr(Environment, "install", install)
+    return asked

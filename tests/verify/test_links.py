@@ -31,7 +31,7 @@ def check(project):
 @pytest.mark.parametrize(
     "link",
     [
-        *("docs", "docs/#home", "/docs/index.md?plain=1", "tools/backend.py#L3", "#top"),
+        *("docs", "docs/#home", "/docs/index.md?plain=1", "tools/backend.py#L3", "#top", ""),
         *(
             f"docs/my%20guide.md#{anchor}"
             for anchor in (

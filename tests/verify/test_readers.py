@@ -2,7 +2,7 @@ import zipfile
 
 import pytest
 
-from redproof.runners.verify.inside.readers import SUFFIXES, main, problems
+from redproof.runners.verify.inside.readers import FORMATS, SUFFIXES, main, problems
 
 
 def pdf(path):
@@ -88,3 +88,22 @@ def test_what_only_a_lenient_reader_would_take_is_refused(tmp_path):
 def test_the_exit_code_tells(tmp_path):
     (path := tmp_path / "a.txt").write_text("one")
     assert [main(["text", str(path), "0", text]) for text in ("one", "two")] == [0, 1]
+
+
+def test_a_document_with_nothing_in_it_is_refused(tmp_path):
+    from pptx import Presentation
+    from pypdf import PdfWriter
+
+    PdfWriter().write(tmp_path / "a.pdf")
+    Presentation().save(tmp_path / "a.pptx")
+    assert found(tmp_path / "a.pdf")[0].endswith("it has no page")
+    assert found(tmp_path / "a.pptx")[0].endswith("it has no slide")
+
+
+def test_an_error_with_no_words_is_named_by_its_class(tmp_path, monkeypatch):
+    def exhaust(path):
+        raise MemoryError
+
+    monkeypatch.setitem(FORMATS, "zip", FORMATS["zip"]._replace(read=exhaust))
+    archive(path := tmp_path / "a.zip")
+    assert found(path) == [f"{path} does not reopen as zip: MemoryError"]

@@ -122,6 +122,7 @@ def test_a_sound_project_passes_and_gets_a_receipt_for_its_bytes(project, monkey
     ]
 
 
+@pytest.mark.usefixtures("unzipped")
 def test_a_data_file_missing_from_the_wheel_is_caught_though_pytest_is_green(project):
     files = {
         "app/__init__.py": """
@@ -161,6 +162,7 @@ def test_a_data_file_missing_from_the_wheel_is_caught_though_pytest_is_green(pro
     assert run.verdict("mutation") == ("skipped", "It needs the stage tests.")
 
 
+@pytest.mark.usefixtures("unzipped")
 def test_a_data_file_that_the_code_names_is_missed_with_no_test(project):
     files = {"app/__init__.py": "NAME = 'data/en.txt'", "app/data/en.txt": "", "app/a.po": ""}
     files |= {"app/dev.py": "NAME = 'dev.ini'", "app/dev.ini": ""}
@@ -196,6 +198,7 @@ def test_a_python_m_entry_that_fails_is_caught_though_pytest_is_green(project):
     assert "`mute --help` printed nothing" in reasons
 
 
+@pytest.mark.usefixtures("unzipped")
 def test_a_suite_that_skipped_everything_is_no_pass(project):
     files = {
         "app/__init__.py": "",
@@ -226,6 +229,7 @@ def _present_requirements(tmp_path, monkeypatch):
 
 
 @pytest.mark.usefixtures("_present_requirements")
+@pytest.mark.thorough
 def test_an_uncovered_mutant_is_caught_and_redproof_needs_no_index(project):
     files = {
         # A lone module under src, and a fixture that redproof must be lent for.
@@ -245,6 +249,7 @@ def test_an_uncovered_mutant_is_caught_and_redproof_needs_no_index(project):
     assert set(run.stage("mutation")["counts"]) == {"killed", "no_coverage"}
 
 
+@pytest.mark.usefixtures("unzipped")
 def test_added_stages_catch_a_stale_artifact_and_keep_secrets(project, monkeypatch, tmp_path):
     secrets = {
         "ACME_API_KEY": "open-sesame-1",
@@ -257,6 +262,7 @@ def test_added_stages_catch_a_stale_artifact_and_keep_secrets(project, monkeypat
     root, pid = tmp_path / "app", tmp_path / "pid"
     stages = {
         "stale": "command = ['true']\nartifacts = [{ path = 'old.json' }]",
+        "lazy": "command = 'true'\nartifacts = [{ path = 'new.json' }]",
         "moved": "command = 'mv older.json b.json'\nartifacts = [{ path = 'b.json' }]",
         "torn": "command = 'echo [1, >c.json'\nartifacts = [{ path = 'c.json' }]",
         "folder": "command = 'true'\nartifacts = [{ path = 'app', format = 'zip' }]",
@@ -289,6 +295,7 @@ def test_added_stages_catch_a_stale_artifact_and_keep_secrets(project, monkeypat
         "old.json was not made by this run. The file of that name in the project is stale.",
     )
     assert (root / "old.json").read_text() == "{}"
+    assert run.verdict("lazy") == ("failed", "new.json was not made by this run.")
     assert run.verdict("moved")[1].startswith("b.json is stale")
     assert run.verdict("torn")[1].startswith("c.json does not reopen as json")
     assert run.verdict("folder") == ("failed", "app is a folder, or is outside the project.")

@@ -1,4 +1,7 @@
 import fcntl
+import os
+import subprocess
+import sys
 
 import pytest
 
@@ -94,3 +97,31 @@ def test_what_is_named_for_tests_goes_before_what_is_for_development(project):
 def test_dependencies_that_are_not_there_are_refused(key, tmp_path):
     with pytest.raises(UsageError, match="nowhere"):
         find_needs(Settings(**{key: ["nowhere"]}), {}, [], tmp_path)
+
+
+def test_a_system_without_fork_is_told_what_to_do(project, monkeypatch):
+    monkeypatch.delattr(os, "fork")
+    run = project().verify()
+    assert (run.code, "run it in WSL" in run.printed) == (2, True)
+
+
+def test_what_the_system_refuses_is_said_without_a_traceback(project, monkeypatch):
+    def refuse(*_):
+        raise OSError("no locks here")
+
+    app = project({".redproof": ""})
+    run = app.verify()
+    assert (run.code, run.printed) == (2, f"redproof: {app.root}/.redproof: File exists.\n")
+    (app.root / ".redproof").unlink()
+    monkeypatch.setattr(fcntl, "flock", refuse)
+    assert app.verify().printed == f"redproof: {app.root}: no locks here.\n"
+
+
+def test_a_reader_that_has_gone_ends_the_run_quietly(project):
+    app, (reading, writing) = project(), os.pipe()
+    os.close(reading)
+    command = [sys.executable, "-m", "redproof.runners", "verify", "--skip", "build"]
+    with open(writing, "wb") as pipe:
+        done = subprocess.run(command, cwd=app.root, stdout=pipe, stderr=subprocess.PIPE)
+    assert (done.returncode, done.stderr) == (1, b"")
+    assert not (app.root / ".redproof/receipt.json").exists()

@@ -1,12 +1,15 @@
 import json
 import os
 import sys
+import tempfile
 import zipfile
 
 import pytest
 
+from redproof.reports.receipt import model
 from redproof.reports.receipt.model import Selection
-from redproof.runners.verify.sources import Snapshot, git, list_sources, of_tests
+from redproof.reports.receipt.summary import printable, some
+from redproof.runners.verify.sources import Snapshot, changes, git, list_sources, of_tests
 from redproof.runners.verify.wheel import Wheel
 
 BASE = ["pyproject.toml", "tools/backend.py"]
@@ -129,3 +132,65 @@ def test_a_broken_link_fails_a_run_and_named_pages_must_exist(project):
     )
     run = project(settings="[tool.redproof.verify]\ndocs = ['manual']").verify(*SKIP)
     assert run.verdict("docs") == ("empty", "No Markdown page matches `manual`.")
+
+
+@pytest.mark.parametrize(
+    ("settings", "verdict"),
+    [("", None), ("docs = ['*.md']", ("empty", "The pages have no internal link."))],
+)
+def test_pages_without_links_are_not_counted_as_checked(project, settings, verdict):
+    run = project({"README.md": "# App"}, f"[tool.redproof.verify]\n{settings}").verify(*SKIP)
+    if verdict:
+        assert run.verdict("docs") == verdict
+    else:
+        assert run.receipt["absent"] == {"docs": "no internal links"}
+
+
+def test_a_link_checker_that_dies_fails_its_stage(project, monkeypatch):
+    monkeypatch.setattr("redproof.runners.verify.stages.docs._CHECKER", "no_such_module")
+    result, reason = project({"README.md": "# App"}).verify(*SKIP).verdict("docs")
+    assert (result, reason.splitlines()[0]) == ("failed", "The links could not be checked.")
+
+
+def test_a_submodules_files_are_sources(project):
+    app = project({"vendor/a.py": ""})
+    for words in (["init"], ["add", "."], ["commit", "-m", "Inner"]):
+        app.git("-C", "vendor", *words)
+    app.commit()
+    assert list_sources(app.root, Selection()) == [*BASE, "vendor/a.py"]
+
+
+def test_a_link_out_of_the_project_is_known_by_where_it_leads(project, tmp_path):
+    root = project().root
+    (root / "data").symlink_to(tmp_path.resolve() / "first")
+    snapshot = Snapshot(root, Selection(), tmp_path / "scratch")
+    assert (snapshot.root / "data").readlink() == tmp_path.resolve() / "first"
+    assert list(changes(root, snapshot.digests, [])) == []
+    (root / "data").unlink()
+    (root / "data").symlink_to(tmp_path / "second")
+    assert list(changes(root, snapshot.digests, [])) == ["data has changed"]
+
+
+def test_without_the_program_git_the_folder_is_walked(project, monkeypatch, tmp_path):
+    app = project({".gitignore": "*.mo", "a.mo": ""})
+    app.commit()
+    monkeypatch.setenv("PATH", str(tmp_path / "nothing"))
+    assert list_sources(app.root, Selection()) == [".gitignore", "a.mo", *BASE]
+
+
+def test_its_own_copies_are_no_sources_when_they_lie_in_the_project(project, monkeypatch):
+    app = project()
+    monkeypatch.setattr(tempfile, "tempdir", str(app.root))
+    receipt = app.verify(*SKIP).receipt
+    assert (list(receipt["sources"]), receipt["changed_during_run"]) == (BASE, [])
+
+
+def test_a_receipt_past_the_limit_is_not_read(project, monkeypatch):
+    monkeypatch.setattr(model, "MAX_BYTES", 1 << 20)
+    checked = project({"big.json": "x" * (model.MAX_BYTES + 1)}).verify("--check", "big.json")
+    assert (checked.code, "larger than the limit of 1 MiB" in checked.printed) == (2, True)
+
+
+def test_a_summary_is_short_and_gives_a_ci_runner_no_command():
+    assert some("abcde") == "a, b, c and 2 more"
+    assert printable(" ::error::a ##[b]") == r" :\x3aerror::a ##\x5bb]"

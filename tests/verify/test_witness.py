@@ -31,16 +31,19 @@ FIRST = "import os, pytest\ndef test_first(): pass\n"
             {"passed": 1, "failed": 1},
         ),
         (
-            "@pytest.mark.xfail\ndef test_it(): assert False\ndef test_out(): pass",
+            "@pytest.mark.xfail\ndef test_it(): assert False\ndef test_out(): pass\n"
+            "@pytest.mark.xfail\ndef test_cured(): pass",
             ["-pxdist.plugin", "-n1", "-k", "not test_out"],
             "passed",
-            {"passed": 1, "xfailed": 1, "deselected": 1},
+            {"passed": 1, "xfailed": 1, "xpassed": 1, "deselected": 1},
         ),
+        ("import gone", ["-phide"], "failed", {"passed": 0, "failed": 1}),
     ],
-    ids=["dies", "stops", "hides", "xdist"],
+    ids=["dies", "stops", "hides", "xdist", "uncollected"],
 )
 def test_a_run_that_exits_0_is_judged_by_its_tests(code, arguments, result, counts, tmp_path):
     (tmp_path / "test_a.py").write_text(FIRST + code)
+    (tmp_path / "hide.py").write_text("def pytest_sessionfinish(session): session.exitstatus = 0")
     (tmp_path / "pytest.ini").touch()
     (tmp_path / "swaps").write_text("{}")
     shutil.copy(witness.__file__, tmp_path)
@@ -55,3 +58,23 @@ def test_a_run_that_exits_0_is_judged_by_its_tests(code, arguments, result, coun
     suite.judge_tests(work, suite.Observed(Ran(0, ""), testimonies, True))
     stage = work.finish(tmp_path, "log")
     assert (stage.result, stage.counts) == (result, counts)
+
+
+@pytest.mark.parametrize(
+    ("ran", "reason"),
+    [
+        (Ran(5, ""), "It exited with 5."),
+        (Ran(2, "ModuleNotFoundError"), "If the tests need a package, list it in `requirements`."),
+    ],
+)
+def test_a_command_that_fails_is_not_saved_by_tests_that_passed(ran, reason, tmp_path):
+    work = Work("tests", 1, tmp_path / "work", Secrets(Settings()))
+    said = suite.Testimony(worker=False, finished=True, counts={"passed": 1})
+    suite.judge_tests(work, suite.Observed(ran, [said], True))
+    stage = work.finish(tmp_path, "log")
+    assert (stage.result, reason in stage.reasons[0]) == ("failed", True)
+
+
+def test_a_stage_that_ran_nothing_is_no_pass(tmp_path):
+    stage = Work("idle", 1, tmp_path / "work", Secrets(Settings())).finish(tmp_path, "log")
+    assert (stage.result, stage.reasons) == ("empty", ["It ran nothing."])

@@ -54,7 +54,7 @@ def _collect(release: Release, work: Work, artifact: Artifact, started: float) -
         stale = " The file of that name in the project is stale." if kept.exists() else ""
         work.find(f"{name} was not made by this run.{stale}")
     elif made.stat().st_mtime < started - _COARSEST_CLOCK:
-        work.find(f"{name} is stale: it is a file from before this run, moved or copied.")
+        work.find(f"{name} is stale: it is a file from before this run, moved there.")
     else:
         arguments = (artifact.kind, name, str(artifact.pages or 0), *artifact.texts)
         ran = work.tool(_READER, *arguments, cwd=release.shared_tree)
@@ -63,5 +63,5 @@ def _collect(release: Release, work: Work, artifact: Artifact, started: float) -
             return
         kept.parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(made, kept)
-        work.artifacts[name] = digest(made) or ""
+        work.artifacts[name] = digest(made)
         work.counts["artifacts"] = len(work.artifacts)

@@ -40,7 +40,7 @@ def build(release: Release, work: Work) -> None:
         raise work.stop(f"{wheels[0].name} is not a valid wheel: {error!r}.") from None
     shutil.copytree(dist, release.root / FOLDER / "dist")
     for path in sorted(filter(lambda each: each.is_file(), dist.iterdir())):
-        work.artifacts[f"{FOLDER}/dist/{path.name}"] = digest(path) or ""
+        work.artifacts[f"{FOLDER}/dist/{path.name}"] = digest(path)
     work.counts["files"] = len(release.wheel.digests)
     _check_contents(release, work)
 
