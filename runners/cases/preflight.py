@@ -33,7 +33,7 @@ def check_wiring(target: Target, folder: Path) -> None:
             problem = _problem(trial)
     except (AssertionError, RefusedError, TargetError) as error:
         problem = str(error)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         problem = f"its adapter raised {error!r}"
     if problem:
         log = folder / "target.log"

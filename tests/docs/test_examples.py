@@ -56,6 +56,7 @@ def problems(pages, folder):
     return found, output
 
 
+@pytest.mark.thorough
 def test_the_examples_pass_and_planted_faults_do_not(tmp_path):
     pages = {page.stem: page.read_text(encoding="utf-8") for page in sorted(DOCS.glob("*.md"))}
     assert any(map(examples, pages.values()))

@@ -14,6 +14,8 @@ from redproof.reports.cases.results import (
     Verdict,
 )
 
+pytestmark = pytest.mark.thorough  # the browser takes seconds to start
+
 
 def case(promise, verdict, name="test_it", area="Tasks", **fields):
     return Case(f"tasks/test_a.py::{name}", area, promise, verdict, 0.1, "redproof cases", **fields)

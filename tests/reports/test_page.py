@@ -9,6 +9,8 @@ from redproof.reports.mutation import gate
 from redproof.reports.mutation.html import to_html
 from redproof.reports.mutation.model import Source, Verdict
 
+pytestmark = pytest.mark.thorough  # the browser takes seconds to start
+
 expect.set_options(timeout=30_000)
 
 

@@ -104,6 +104,7 @@ def test_nothing_is_installed_until_the_user_names_a_source(shell, tmp_path):
         assert "REDPROOF: set it in the" in shell(f"({script}) || exit 1", tmp_path, 1, **variables)
 
 
+@pytest.mark.thorough
 def test_the_workflow_gates_a_pull_request_by_its_lines_and_main_by_all(shell, project, tmp_path):
     script, summary = step("github.yml", "mutate", "Mutate"), tmp_path / "summary"
     github = {"GITHUB_ACTIONS": "true", "GITHUB_STEP_SUMMARY": str(summary)}
@@ -119,6 +120,7 @@ def test_the_workflow_gates_a_pull_request_by_its_lines_and_main_by_all(shell, p
         assert list(project.glob(inputs.get("path") or inputs.get("sarif_file") or "*")), each
 
 
+@pytest.mark.thorough
 def test_only_the_merge_of_the_shards_judges(shell, project, tmp_path):
     propose(shell, project, UNTESTED.replace("n * 2", "n + n"))
     summary, temporary = tmp_path / "summary", tmp_path / "runner"
@@ -144,6 +146,7 @@ def test_only_the_merge_of_the_shards_judges(shell, project, tmp_path):
     shell(merge, tmp_path / "merge", 3, **github)
 
 
+@pytest.mark.thorough
 def test_the_gitlab_job_gates_a_merge_request_by_its_lines(shell, project):
     job = template("gitlab.yml")["mutation"]
     base = shell("git rev-parse HEAD", project).strip()
@@ -155,6 +158,7 @@ def test_the_gitlab_job_gates_a_merge_request_by_its_lines(shell, project):
         assert list(project.glob(pattern)), pattern
 
 
+@pytest.mark.thorough
 def test_the_hook_stops_a_commit_of_untested_code(shell, project, tmp_path):
     (hooks := tmp_path / "hooks").mkdir()
     shutil.copy(ROOT / ".pre-commit-hooks.yaml", hooks)
