@@ -1,3 +1,6 @@
+import pytest
+
+
 def test_the_folders_start_empty_and_apart(workspace, state_dir):
     assert [*workspace.iterdir(), *state_dir.iterdir()] == []
     assert not workspace.is_relative_to(state_dir)
@@ -20,10 +23,12 @@ def test_a_project_that_asks_for_nothing_gets_nothing(run_pytest):
             assert not {"freezegun", "psutil", "h11", "responses", "msgspec"} & set(sys.modules)
             assert not {"seeded", "workspace", "connection_guard"} & set(request.fixturenames)
     """
-    output = run_pytest(source, "-W", "error", other_plugins=True)
+    # That plugin comes with LangGraph, and imports some of these libraries by itself.
+    output = run_pytest(source, "-W", "error", "-p", "no:langsmith_plugin", other_plugins=True)
     assert "1 passed" in output, output
 
 
+@pytest.mark.thorough
 def test_the_fixtures_and_sweeps_work_under_xdist(run_pytest):
     source = """
         import asyncio, random, time, pytest

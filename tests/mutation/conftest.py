@@ -60,6 +60,7 @@ class Project:
 
     def load_plugins(self):
         del self.environment["PYTEST_DISABLE_PLUGIN_AUTOLOAD"]
+        self.environment["PYTEST_ADDOPTS"] = "-p no:langsmith_plugin"  # LangGraph's, and slow
 
     def write(self, files):
         for name, text in files.items():
