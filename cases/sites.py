@@ -3,12 +3,15 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import cast
 
 from redproof.cases.forking import Forked
 from redproof.fixtures.adapters import Target, Way
+from redproof.fixtures.adapters.messages import Launch
 from redproof.fixtures.trial import Trial
+from redproof.fixtures.trial.launcher import Launcher
 from redproof.injectors.process import Process
 
 
@@ -23,22 +26,26 @@ class CaseTrial(Trial):
     def start(self) -> None:
         if self._temp:
             temp_of(self).mkdir(exist_ok=True)
-        self.site = replace(self.site, env={**self.site.env, **self._temp}, launch=self._launch)
+        self.site = replace(self.site, env={**self.site.env, **self._temp})
         super().start()
+
+    def _launch_with(self, launcher: Launcher) -> Launch:
+        return partial(self._launch, launcher)
 
     def _launch(
         self,
+        launcher: Launcher,
         command: Sequence[str],
         *,
         env: Mapping[str, str] | None = None,
         ready: int | str | re.Pattern[str] | None = None,
     ) -> Process:
         env = {**self.site.env, **(env or {})}
-        if not self._forks or self._launcher.traced or self.site.way is not Way.USUAL:
-            return self._launcher(command, env=env, ready=ready)
+        if not self._forks or launcher.traced or self.site.way is not Way.USUAL:
+            return launcher(command, env=env, ready=ready)
         assert isinstance(ready, re.Pattern)
         forked = Forked(command, env, self.site)
-        self._cleanup.callback(forked.kill)
+        launcher.cleanup.callback(forked.kill)
         forked.await_line(ready)
         return cast(Process, forked)
 

@@ -1,3 +1,4 @@
+import sys
 from dataclasses import replace
 
 import pytest
@@ -69,3 +70,12 @@ def test_functions_alone_cannot_be_tried(tmp_path):
 def test_only_a_launched_server_can_be_traced(start, subjects):
     with pytest.raises(UnsupportedError):
         start(subjects / "command.toml").restart_traced()
+
+
+def test_on_another_system_a_traced_case_is_not_supported(start, subjects, monkeypatch):
+    trial = start(subjects / "command.toml")
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "platform", "darwin")
+        with pytest.raises(UnsupportedError, match="needs Linux"):
+            trial.restart_traced()
+    assert trial.running
