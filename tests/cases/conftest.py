@@ -1,3 +1,4 @@
+import sys
 import textwrap
 from contextlib import ExitStack
 from pathlib import Path
@@ -6,6 +7,15 @@ import pytest
 
 from redproof.fixtures.adapters.load import load_target
 from redproof.fixtures.trial import Trial
+
+# Run only when named. Once imported, the frameworks slow every fork and garbage collection.
+collect_ignore = ["frameworks"]
+
+
+@pytest.fixture(autouse=True)
+def own_import_path(monkeypatch):
+    """Loading a target's file adds its folder."""
+    monkeypatch.setattr(sys, "path", [*sys.path])
 
 
 @pytest.fixture

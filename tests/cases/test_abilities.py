@@ -1,7 +1,6 @@
 """The optional abilities, as a command, a library and a TOML file claim them."""
 
 import os
-import sys
 from dataclasses import replace
 
 import pytest
@@ -100,8 +99,7 @@ LIBRARY = """
 """
 
 
-def test_a_library_runs_flows_reports_and_gives_transcripts(start, write, monkeypatch):
-    monkeypatch.setattr(sys, "path", [*sys.path])
+def test_a_library_runs_flows_reports_and_gives_transcripts(start, write):
     trial = start(write("able.py", LIBRARY))
     failed = trial.submit("Prompt.", session="s")
     assert trial.fails(failed).tokens == trial.adapter.pid() != os.getpid()
@@ -174,15 +172,13 @@ def run(job): ...
         ("adapter=Mine, can=['rooms']", "must be `def post(self, room, text)`"),
     ],
 )
-def test_a_claim_that_a_python_file_cannot_keep_is_refused(write, monkeypatch, arguments, message):
-    monkeypatch.setattr(sys, "path", [*sys.path])
+def test_a_claim_that_a_python_file_cannot_keep_is_refused(write, arguments, message):
     with pytest.raises(UsageError) as raised:
         load_target(write("mine.py", f"{PYTHON}target = Target(name='x', {arguments})"))
     assert message in str(raised.value)
 
 
-def test_an_adapter_may_use_the_name_of_a_method_that_it_does_not_claim(write, monkeypatch):
-    monkeypatch.setattr(sys, "path", [*sys.path])
+def test_an_adapter_may_use_the_name_of_a_method_that_it_does_not_claim(write):
     target = load_target(write("mine.py", f"{PYTHON}target = Target(name='x', adapter=Mine)"))
     assert target.adapter().pid == 7
 

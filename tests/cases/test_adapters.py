@@ -1,14 +1,18 @@
-import sys
+import inspect
+from dataclasses import fields
+from typing import get_args
 
+import psutil
 import pytest
 
-from redproof.fixtures.adapters import Flow, Job, Order, RefusedError, State, TargetError
+from redproof.fixtures.adapters import Adapter, Flow, Job, Order, RefusedError, State, TargetError
+from redproof.fixtures.adapters.description import OrderField
+from redproof.fixtures.adapters.target import COMPANIONS, METHODS
 from redproof.injectors.wire import Status
 
 
 @pytest.fixture(params=["command.toml", "library.py"])
-def careless(request, start, subjects, monkeypatch):
-    monkeypatch.setattr(sys, "path", [*sys.path])
+def careless(request, start, subjects):
     return start(subjects / request.param)
 
 
@@ -79,17 +83,59 @@ def test_a_commands_files_follow_its_settings(start, write):
     assert (trial.site.state / "m").read_text() == "other"
 
 
-def test_a_worker_that_dies_is_reported_at_once(start, write, monkeypatch):
-    monkeypatch.setattr(sys, "path", [*sys.path])
-    text = """
-        import os
-        from redproof.fixtures.adapters import Library, Target
-        def run(job): os._exit(3)
-        target = Target(name="dies", adapter=Library(run))
-    """
-    trial = start(write("dies.py", text))
+UNRULY = """
+    import asyncio, os, signal, sys, threading
+    from redproof.fixtures.adapters import Library, Target
+
+    async def run(job):
+        await eval(job.order.prompt)
+
+    target = Target(name="unruly", adapter=Library(run))
+"""
+
+
+@pytest.fixture
+def unruly(start, write):
+    """A library that does what its prompt says."""
+    return start(write("unruly.py", UNRULY))
+
+
+@pytest.mark.parametrize("death", ["os._exit(3)", "sys.exit(3)"])
+def test_a_worker_that_dies_is_reported_at_once(unruly, death):
+    worker = psutil.Process(unruly.adapter.pid())
+    task = unruly.submit(death)
+    worker.wait(30)
     with pytest.raises(TargetError, match="did not answer"):
-        trial.run()
+        unruly.status(task)
+    unruly.restart()
+    assert unruly.run("asyncio.sleep(0, 'alive')").state is State.DONE
+
+
+def test_a_worker_that_blocks_its_loop_is_given_up_on(unruly, monkeypatch):
+    task = unruly.submit("signal.pause()")
+    monkeypatch.setattr("redproof.fixtures.adapters.library.PATIENCE", 0.01)
+    with pytest.raises(TargetError, match="did not answer: TimeoutError"):
+        unruly.status(task)
+
+
+def test_a_worker_ends_with_its_case_even_if_a_thread_never_does(unruly):
+    worker = psutil.Process(unruly.adapter.pid())
+    task = unruly.submit("asyncio.to_thread(threading.Event().wait)")
+    assert unruly.status(task).state is State.RUNNING
+    unruly.adapter._worker.close()  # as our death would
+    worker.wait(30)
+    assert not worker.is_running()
+
+
+@pytest.mark.parametrize("name", sorted({*METHODS.values(), *COMPANIONS.values()}))
+def test_a_method_that_an_adapter_lacks_does_not_pass_for_done(name):
+    method = getattr(Adapter, name)
+    with pytest.raises(NotImplementedError):
+        method(*inspect.signature(method).parameters)
+
+
+def test_every_field_of_an_order_can_be_described():
+    assert set(get_args(OrderField)) == {field.name for field in fields(Order)}
 
 
 def test_a_jobs_tools_work_in_its_workspace(tmp_path):
@@ -129,7 +175,10 @@ def foreign(start, write):
         [http]
         start = ["{python}", "-S", "{here}/server.py", "{port}"]
         headers.x-key = "{api_key}"
-        routes = { ready = "GET /", submit = "PUT /run", status = "GET /run/{id}" }
+        routes.ready = "GET /"
+        routes.submit = "PUT /run"
+        routes.status = "GET /run/{id}"
+        routes.cancel = "GET /run/{id}"
         send.prompt = "text"
         read = { id = "run.key", state = "phase" }
         states.succeeded = "done"
@@ -144,12 +193,14 @@ def test_a_server_with_other_routes_and_fields_is_described_in_toml(foreign):
     status = foreign.status(f"200 {answer}")
     assert (status.state, status.steps, status.nodes) == (State.DONE, ("sh",), {"a": State.DONE})
 
-    # Its bad answers are told apart from refusals.
+    # An empty answer is enough for a cancel. Bad answers are told apart from refusals.
+    foreign.cancel("204")
     with pytest.raises(RefusedError, match="got 404: gone"):
         foreign.status("404 gone")
     for answer, message in [
         ("500 oops", "got 500: oops"),
         ("200 <html>", "not JSON"),
+        ("204", "the state None is unknown"),
         ('200 {"phase": "odd"}', "the state 'odd' is unknown"),
         ('200 {"phase": "done", "output": 7}', "the status cannot be read"),
     ]:

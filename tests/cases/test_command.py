@@ -1,6 +1,5 @@
 import json
 import shlex
-import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -24,7 +23,6 @@ LOWER = "test_an_unknown_lower_case_id_fails"
 @pytest.fixture
 def cases(tmp_path, monkeypatch, capfd):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sys, "path", [*sys.path])
     monkeypatch.setenv("PYTEST_ADDOPTS", "--no-such-option")
 
     def run(*words):
@@ -58,6 +56,7 @@ def test_a_function_is_judged_beside_the_reference(cases, write):
     assert Path(".redproof/.gitignore").read_text() == "*\n"
 
 
+@pytest.mark.thorough
 def test_a_finding_has_its_evidence_and_reruns_alone(cases, subjects):
     selected = "test_a_task_whose_answer_is_cut_fails[length] or test_a_task_whose_answer_is_whole"
     code, out = cases("--jobs", 2, "--target", subjects / "command.toml", "--", "-k", selected)

@@ -76,8 +76,7 @@ def test_a_bad_toml_file_names_its_cause(write, text, message):
         ("target = Target(name='x', adapter=Library(run), can=['resume'])", "a `resume` function"),
     ],
 )
-def test_a_bad_python_file_names_its_cause(write, monkeypatch, text, message):
-    monkeypatch.setattr(sys, "path", [*sys.path])
+def test_a_bad_python_file_names_its_cause(write, text, message):
     with pytest.raises(UsageError) as raised:
         load_target(write("mine.py", PYTHON + text))
     assert message in str(raised.value)
