@@ -3,6 +3,7 @@
 import ctypes
 import os
 import sys
+import weakref
 from collections.abc import Iterable
 
 from redproof.runners.mutation.harness.files import touched
@@ -17,6 +18,8 @@ class Watch:
         self.descriptor = -1
         if sys.platform == "linux":
             self.descriptor = self._libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC)
+        if self.descriptor >= 0:  # a user may have only a few
+            weakref.finalize(self, os.close, self.descriptor)
 
     def add(self, folders: Iterable[str]) -> None:
         if self.descriptor >= 0 and any(

@@ -14,28 +14,27 @@ from redproof.runners.mutation.worker.watch import Watch
 
 
 def remove(path: str | Path) -> None:
-    """Remove a file or a tree, even one that a test has locked."""
-    try:
-        os.unlink(path)
-    except FileNotFoundError:
-        pass
-    except OSError:
-        shutil.rmtree(path, ignore_errors=True)
-        if os.path.lexists(path):
-            with contextlib.suppress(OSError):
-                os.chmod(path, stat.S_IRWXU)
-                for name in os.listdir(path):
-                    remove(os.path.join(path, name))
-                os.rmdir(path)
+    """Remove a file or a tree, even one that a test has locked. No link is followed."""
+    found, folders = [os.fspath(path)], []
+    for item in found:  # it grows as we go
+        with contextlib.suppress(OSError):
+            if stat.S_ISDIR(os.lstat(item).st_mode):
+                folders.append(item)
+                os.chmod(item, stat.S_IRWXU)
+                found += (f"{item}/{name}" for name in os.listdir(item))
+            else:
+                os.unlink(item)
+    for folder in reversed(folders):
+        with contextlib.suppress(OSError):
+            os.rmdir(folder)
 
 
 class Workspace:
     def __init__(self, project: Path, home: Path) -> None:
         self.project, self.home = project, home
-        self.root = home / "p" / (project.name or "project")
+        self.root = home / "p" / project.name
         self.temp = home / "t"
         self.temp.mkdir(parents=True)
-        self.root.parent.mkdir()
         self._written: dict[str, bytes] = {}
         self._originals: dict[str, bytes] = {}
         self._stamp = 1_000_000_000
@@ -66,6 +65,12 @@ class Workspace:
         """Fix the targets as they were read, in case the user edits them during the run."""
         self._originals = dict(originals)
         for path in originals:
+            folder = self._listing.get(os.path.dirname(f"{self.root}/{path}"))
+            if not (folder and stat.S_ISDIR(folder[0])):  # a link would lead to the user's own
+                raise UsageError(
+                    f"{path} cannot be mutated, since its folder is not in the project's copy. "
+                    "Environments, caches and node_modules are not copied."
+                )
             self._write(path, None)
 
     def restore(self) -> None:
@@ -74,18 +79,22 @@ class Workspace:
             remove(self.temp / name)
         remove(self.root / ".pytest_cache")
         touched, self._touched = self._watch.touched() or self._touched, False
-        if not touched or (now := listing(str(self.root))) == self._listing:
+        if not touched:
             return
+        if (now := listing(str(self.root))) == self._listing:
+            self._watch_folders()  # one may have been made anew, with its old inode
+            return
+        # Modes first, since a locked folder hides and keeps what is in it.
+        for path, was in self._listing.items():
+            mode = now.get(path, was)[0]
+            if mode != was[0] and stat.S_ISDIR(mode) and stat.S_ISDIR(was[0]):
+                os.chmod(path, stat.S_IMODE(was[0]))
+                now |= listing(path)
         for path in now.keys() - self._listing.keys():
             remove(path)
         copied: tuple[str, ...] = ()
         for path, was in self._listing.items():  # parents come first
-            if now.get(path) == was or path.startswith(copied):
-                continue
-            if stat.S_ISDIR(was[0]) and path in now and now[path][1] == was[1]:
-                os.chmod(path, stat.S_IMODE(was[0]))
-                now = listing(str(self.root))
-            else:
+            if now.get(path) != was and not path.startswith(copied):
                 remove(path)
                 self._copy(self.project / os.path.relpath(path, self.root), Path(path))
                 copied += (path + os.sep,)
@@ -96,6 +105,9 @@ class Workspace:
 
     def _record(self) -> None:
         self._listing = listing(str(self.root))
+        self._watch_folders()
+
+    def _watch_folders(self) -> None:
         for watch in (self._watch, self.harness_watch):
             watch.add(path for path, was in self._listing.items() if stat.S_ISDIR(was[0]))
             watch.touched()
