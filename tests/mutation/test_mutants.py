@@ -67,6 +67,7 @@ def test_operator(kind, code, expected):
         (r"re.compile(r'(a)\1\$\[')", []),
         (r"re.compile('a$ # ^(x)', re.VERBOSE)", ["a # ^(x)"]),
         (r"re.compile(b'[^\"]')", [b'["]']),
+        (r"re.compile(b'a(?=b)')", [b"a(?!b)"]),
         ("P = 'a$'\nre.compile(P)", ["a"]),
         ("from re import search as find\nfind('é$', s)", ["é"]),
         ("text.split('a$')", []),
@@ -129,6 +130,34 @@ def test_a_lost_yield_or_binding_counts_even_if_it_never_runs():
     assert Counter(flagged) == {"guard": 1, "call": 1, "argument.removal": 1}
 
 
+def test_a_function_that_goes_with_a_guard_is_not_compared_with_the_next():
+    code = """
+        def f(a):
+            if a:
+                def g(): yield
+                return g
+            def h(): pass
+            return h
+    """
+    (guard,) = (c for c in generated(code).candidates if c.mutant.operator == "guard")
+    assert not guard.at_compile_time
+
+
+def test_a_function_is_compiled_with_its_files_future_imports():
+    code = "from __future__ import annotations\ndef f(a: Unknown):\n    return 1\n"
+    (candidate,) = generated(code).candidates
+    names = {}
+    exec(candidate.unit.compile(candidate.unit.code(code))[0], names)
+    assert names["f"].__annotations__ == {"a": "Unknown"}
+
+
+def test_an_edit_that_reaches_past_its_function_is_still_a_mutant():
+    code = "def f(a):\n match a:\n  case b.c: d\n  case b.e:\n   g\n   # last\nh\n"
+    texts = [c.mutant.apply(code) for c in generated(code).candidates]
+    assert [("b.c" in text, "b.e" in text) for text in texts] == [(False, True), (True, False)]
+    assert [len(ast.parse(text).body) for text in texts] == [2, 2]
+
+
 def test_ids_outlast_moved_lines_and_comments():
     code = "def f(a):\n    a += 1\n    a += 1\n    return a > 2\n"
     moved = "import os\n\ndef g():\n    a += 1\n" + code.replace("> 2", "> 2  # why")
@@ -146,6 +175,7 @@ def test_ids_outlast_moved_lines_and_comments():
         "try:\n    a\nexcept B :\n    c = 7",
         "\x0cc = '你好😀'; c = 7\r\n",
         "if a:\r\tc = 7\r",
+        "if a:\n\x0c    b\n    c = 7\n",
         "c = (1,\n 2); c = \\\n 7",
         'c = f"""é\n {a!r:{b}} {f\'{7}\'}"""',
     ],
@@ -154,7 +184,10 @@ def test_places_are_exact_in_oddly_laid_out_text(text):
     assert ("7", "8") in changes(text, "number")
 
 
-@pytest.mark.parametrize("module", [layout, probes, recipe, textwrap])
+@pytest.mark.parametrize(
+    "module",
+    [textwrap, *(pytest.param(m, marks=pytest.mark.source_text) for m in (layout, probes, recipe))],
+)
 def test_the_mutmut_operators_make_what_mutmut_makes(module, tmp_path, monkeypatch):
     (tmp_path / "src").mkdir()
     monkeypatch.chdir(tmp_path)
@@ -168,13 +201,12 @@ def test_the_mutmut_operators_make_what_mutmut_makes(module, tmp_path, monkeypat
     assert all(starts.intersection(range(s.start_line, s.end_line + 1)) for s in spans.values())
 
 
+@pytest.mark.source_text
 def test_every_mutant_and_the_probed_text_compile():
     source = read_source(Path(recipe.__file__).parent, "flow_operators.py")
-    candidates = generate(source, Recipe()).candidates
+    candidates, original = generate(source, Recipe()).candidates, ast.dump(ast.parse(source.text))
     for candidate in candidates:
-        assert ast.dump(ast.parse(candidate.mutant.apply(source.text))) != ast.dump(
-            ast.parse(source.text)
-        )
+        assert ast.dump(ast.parse(candidate.mutant.apply(source.text))) != original
     text, shared = probes.add_probes(source, {c.node: c.node for c in candidates}, "/marks")
     compile(text, "probed", "exec")
     assert shared.keys() == {candidate.node for candidate in candidates}
@@ -207,6 +239,11 @@ def test_pragmas_waive():
     assert {new for new in "2 4 6 8 10 pass".split() if not found[new]} == {"4"}  # noqa: SIM905
 
 
+def test_a_pattern_waives_in_a_file_with_no_pragma():
+    found = waivers("a = 1\ndebug(3)", patterns=("^debug",))
+    assert (bool(found["2"]), bool(found["4"])) == (False, True)
+
+
 def test_pragmas_leave_out_what_mutmut_leaves_out():
     found = changes(PRAGMAS, "number", operators=Operators.MUTMUT, patterns=("debug",))
     assert found == [("3", "4")]
@@ -224,8 +261,8 @@ def test_comments_waive_with_their_reason():
 
 
 def test_a_comment_that_waives_nothing_is_a_fault():
-    faults = generated("a = 1  # redproof: waive[string] why").faults
-    assert faults == ["the waiver at app.py:1 matches no mutant"]
+    faults = generated("a = 1  # redproof: waive[string] why\n# redproof: waive the end").faults
+    assert faults == [f"the waiver at app.py:{line} matches no mutant" for line in (1, 2)]
 
 
 @pytest.mark.parametrize(
@@ -235,9 +272,11 @@ def test_a_comment_that_waives_nothing_is_a_fault():
         ("a = 1  # redproof: waive[numbers] why", "no operator `numbers`"),
         ("# pragma: no mutate start\na = 1", "Missing no mutate end"),
         ("def f(:", "not valid Python"),
+        ("a = " + "'b' " * 4000, "LibCST cannot parse line 1"),
         ("return 1", "line 1 is not valid"),
         ("a = " + "+".join("b" * 600), "nests deeper than 500"),
     ],
+    ids=lambda text: text[:40],
 )
 def test_bad_source_names_its_cause(code, cause):
     with pytest.raises(UsageError, match=cause):
@@ -255,4 +294,9 @@ def test_bad_source_names_its_cause(code, cause):
 def test_an_unreadable_file_names_its_cause(tmp_path, data, cause):
     (tmp_path / "app.py").write_bytes(data)
     with pytest.raises(UsageError, match=cause):
+        read_source(tmp_path, "app.py")
+
+
+def test_a_file_that_has_gone_names_its_cause(tmp_path):
+    with pytest.raises(UsageError, match=r"app\.py: cannot be mutated: No such file"):
         read_source(tmp_path, "app.py")

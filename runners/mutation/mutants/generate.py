@@ -104,7 +104,7 @@ class _Generator:
         if not unit.span.holds(edit.span):
             unit = self._units.module
         statement = next(n for n in tree.lineage(site) if isinstance(n, ast.stmt))
-        lines = range(statement.lineno, (statement.end_lineno or 0) + 1)
+        lines = range(statement.lineno, tree.line(tree.span(statement).end) + 1)
         if self._all and self._live.isdisjoint(lines):
             return None  # the compiler drops this statement
         at_compile_time = False

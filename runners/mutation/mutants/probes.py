@@ -7,6 +7,7 @@ child interpreter, however that was started, and even if it dies by SIGKILL.
 import ast
 import hashlib
 from collections.abc import Iterable, Mapping
+from itertools import pairwise
 from typing import Any
 
 from redproof.reports.mutation.model import Source
@@ -48,8 +49,9 @@ def site_of(lineage: Iterable[ast.AST]) -> ast.AST:
     patterns = [index for index, node in enumerate(nodes) if isinstance(node, ast.pattern)]
     if patterns:
         return nodes[patterns[-1] + 1]
-    if len(nodes) > 2 and is_docstring(nodes[1], nodes[2]):
-        return nodes[2]
+    for node, parent in pairwise(nodes[:3]):
+        if _must_be_first(node, parent):
+            return parent
     return next(node for node in nodes if _can_carry(node))
 
 
@@ -94,9 +96,9 @@ def add_probes(source: Source, sites: Mapping[int, int], path: str) -> tuple[str
     return shebang + ast.unparse(module) + "\n", prober.shared
 
 
-def _must_be_first(node: ast.stmt, module: ast.Module) -> bool:
+def _must_be_first(node: ast.AST, parent: ast.AST) -> bool:
     is_future = isinstance(node, ast.ImportFrom) and node.module == "__future__"
-    return is_future or is_docstring(node, module)
+    return is_future or is_docstring(node, parent)
 
 
 class _Prober:

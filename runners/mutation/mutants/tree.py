@@ -127,8 +127,6 @@ class Tree:
         return self._placed[node]
 
     def _measure(self, node: ast.AST) -> Span:
-        if isinstance(node, ast.Module):
-            return Span(0, len(self.text))
         if isinstance(node, ast.match_case):
             return Span(self.span(node.pattern).start, self.span(node.body[-1]).end)
         at = vars(node)

@@ -1,0 +1,181 @@
+"""Which mutants a run is about, where named ones lie, and the baseline's file."""
+
+import contextlib
+import re
+import subprocess
+import sys
+
+import pytest
+
+from redproof.reports.exits import NoEvidenceError, UsageError
+from redproof.reports.mutation.model import Mutant, Result, Run, Source, Suite, Verdict
+from redproof.runners.mutation.adoption import KnownMisses
+from redproof.runners.mutation.cache import Cache
+from redproof.runners.mutation.fingerprint import Fingerprint
+from redproof.runners.mutation.mutants.generate import generate
+from redproof.runners.mutation.mutants.named import place_named
+from redproof.runners.mutation.mutants.probes import add_probes
+from redproof.runners.mutation.mutants.recipe import Operators, Recipe
+from redproof.runners.mutation.mutants.tree import Tree
+from redproof.runners.mutation.options import Options
+from redproof.runners.mutation.selection import select
+from redproof.runners.mutation.session import run_gate
+from redproof.runners.mutation.settings import Named, read_settings
+from redproof.runners.mutation.store import Store
+
+NAMED = """
+[[tool.redproof.named]]
+file = "{}"
+find = "{}"
+replace = "0"
+tests = ["test_app.py::{}"]
+"""
+
+
+def selected(project, **options):
+    with contextlib.closing(Store(project.scratch)) as store:
+        return select(
+            project.root,
+            read_settings(project.root),
+            Options(project.scratch, 1, Recipe(), **options),
+            Cache(store, Fingerprint(project.root, ()), ()),
+            lambda sources: {source: generate(source, Recipe()) for source in sources},
+        )
+
+
+@pytest.mark.parametrize(
+    ("files", "options", "cause"),
+    [
+        ({}, {"named_only": True}, "the settings name no mutant"),
+        ({"app.py": "A = 1  # pragma: no mutate"}, {}, "every mutant is waived"),
+        ({"app.py": "import os"}, {}, "no operator applies to app.py"),
+        ({"more/test_more.py": "A = 1"}, {"paths": ["more"]}, "hold only tests"),
+    ],
+)
+def test_nothing_to_mutate_is_no_evidence(small, files, options, cause):
+    with pytest.raises(NoEvidenceError, match=cause):
+        selected(small.write(files), **options)
+
+
+def test_only_takes_known_ids(small):
+    last = selected(small).chosen[-1]
+    assert selected(small, only=[last.mutant.id]).chosen == [last]
+    with pytest.raises(UsageError, match="there is no mutant gone"):
+        selected(small, only=[last.mutant.id, "gone"])
+
+
+def test_a_named_mutant_whose_file_is_missing_is_a_fault_and_hides_no_other(small):
+    entries = NAMED.format("gone.py", "a", "test") + NAMED.format("app.py", "2", "test")
+    selection = selected(small.write({"pyproject.toml": entries}), named_only=True)
+    (fault,) = selection.catalogue.faults
+    assert re.fullmatch(r"named mutant named-[0-9a-f]{6}: gone\.py is missing", fault)
+    assert [candidate.mutant.scope for candidate in selection.chosen] == ["double"]
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new", "scopes"),
+    [
+        ("app.py", "def fits", "# A comment.\ndef fits", ["double", "fits"]),
+        ("test_app.py", "fits(1, 5)", "fits(2, 5)", ["fits"]),
+    ],
+)
+def test_since_takes_the_named_mutants_whose_file_or_test_changed(small, path, old, new, scopes):
+    entries = NAMED.format("app.py", "2", "test_double") + NAMED.format(
+        "./app.py", "size <= limit", "test_fits"
+    )
+    small.write({"pyproject.toml": entries}).commit()
+    small.edit(path, old, new)
+    assert [c.mutant.scope for c in selected(small, since="HEAD").chosen] == scopes
+
+
+PLACES = '''\
+#!/usr/bin/env python3
+"""The module."""
+from __future__ import annotations
+
+
+def run(table, words):
+    """The function."""
+    return table[1:2, 3], max(*words)
+'''
+
+
+@pytest.mark.parametrize(
+    ("find", "replace", "at_import"),
+    [
+        ("The module", "A module", True),
+        ("from __future__ import annotations", "", True),
+        ("The function", "A function", True),
+        (":2", "", False),
+        (", 3", "", False),
+        ("*words", "words", False),
+    ],
+)
+def test_a_named_mutant_is_probed_even_where_no_probe_fits(tmp_path, find, replace, at_import):
+    class Table:
+        def __getitem__(self, key):
+            return key
+
+    source, marks, names = Source("app.py", PLACES), tmp_path / "marks", {}
+    marks.write_bytes(b"\0")
+    candidate = place_named(Named("app.py", find, replace, ["test"]), source, Tree(source))
+    text, shared = add_probes(source, {candidate.node: 0}, str(marks))
+    assert text.startswith("#!/usr/bin/env python3\n")
+    assert shared == {0: 0}
+    exec(text, names)
+    assert (names["__doc__"], names["run"].__doc__) == ("The module.", "The function.")
+    assert marks.read_bytes()[0] == at_import
+    assert names["run"](Table(), "ab") == ((slice(1, 2), 3), "b")
+    assert marks.read_bytes()[0]
+
+
+GENERATOR = """
+import os, signal
+from redproof.reports.exits import UsageError
+from redproof.reports.mutation.model import Source
+from redproof.runners.mutation import catalogue
+
+def crash(source, recipe):
+    os.kill(os.getpid(), signal.SIGKILL)
+
+def outlive(source, recipe):
+    os.kill(os.getppid(), signal.SIGKILL)
+    signal.pause()
+
+for parser in (crash, outlive):
+    catalogue.load_generator = lambda: parser
+    try:
+        catalogue.generate_all([Source("app.py", "")], None, 1)
+    except UsageError as error:
+        print(error, flush=True)
+"""
+
+
+def test_a_parser_that_crashes_is_named_and_none_outlives_the_run():
+    """The output ends only when the last process that holds it has."""
+    done = subprocess.run([sys.executable, "-c", GENERATOR], capture_output=True, timeout=120)
+    assert (done.returncode, done.stdout.count(b"the parser crashed")) == (-9, 1)
+
+
+def test_the_first_baseline_is_not_made_from_a_part(small, monkeypatch):
+    monkeypatch.chdir(small.root)
+    options = Options(small.scratch, 1, Recipe(), since="main", update_baseline=True)
+    with pytest.raises(UsageError, match="must be made by a whole run"):
+        run_gate(small.root, read_settings(small.root), options)
+
+
+@pytest.mark.parametrize("survivors", [True, False])
+def test_a_listed_mutant_that_gets_covered_stays_listed_as_a_survivor(survivors):
+    misses = KnownMisses("all", survivors, {"a": ("app.py", Verdict.NO_COVERAGE)})
+    result = Result(Mutant("a", "app.py", 0, 1, "2", "number"), Verdict.SURVIVED)
+    misses.shrink(Run({}, [result], Suite()), [])
+    assert misses.entries == ({"a": ("app.py", Verdict.SURVIVED)} if survivors else {})
+
+
+def test_trouble_with_the_baselines_file_is_named(tmp_path):
+    path = tmp_path / "baseline.toml"
+    path.write_text('version = 1\n[files."app.py"]\na = "killed"')
+    with pytest.raises(UsageError, match=r'app\.py: a: write "uncovered" or "survived"'):
+        KnownMisses.read(path, Operators.ALL)
+    with pytest.raises(UsageError, match=r"cannot write .*: No such file"):
+        KnownMisses("all", True).write(tmp_path / "gone" / path.name)
