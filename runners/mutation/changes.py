@@ -117,15 +117,18 @@ class Changes:
                 f"{revision} and HEAD have no commit in common. Give another revision."
             )
         if revision == "HEAD":  # before the first commit all is new: compare with the empty tree
-            empty = self._git("hash-object", "-t", "tree", os.devnull) or b""
-            return empty.decode().strip()
+            return self._output("hash-object", "-t", "tree", os.devnull).decode().strip()
         raise UsageError(f"git knows no revision {revision}. Fetch it, or try origin/{revision}.")
 
     def _words(self, command: str, *arguments: str) -> list[str]:
-        output = self._git(command, "-z", *arguments)
+        output = self._output(command, "-z", *arguments)
+        return [os.fsdecode(word) for word in output.split(b"\0")[:-1]]
+
+    def _output(self, command: str, *arguments: str) -> bytes:
+        output = self._git(command, *arguments)
         if output is None:
             raise UsageError(f"`git {command}` failed in {self._root}. Check `git status`.")
-        return [os.fsdecode(word) for word in output.split(b"\0")[:-1]]
+        return output
 
     def _git(self, *arguments: str) -> bytes | None:
         try:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from redproof.reports.exits import UsageError
 from redproof.runners.mutation.changes import Changes
 
 UNCOVERED = "def unused(n):\n    return n - 3\n"
@@ -65,6 +66,7 @@ def test_a_weakened_test_is_checked_where_earlier_results_allow(small):
         ("conftest.py", "1", "2", "one two other"),
         ("pyproject.toml", "-q", "-k one", "one two other"),
         ("pyproject.toml", "1.0", "2.0", ""),
+        ("pyproject.toml", "'1.0'", "'not TOML", "one two other"),
     ],
 )
 def test_which_tests_a_change_may_weaken(project, path, old, new, weakened):
@@ -95,6 +97,20 @@ def test_a_history_that_cannot_be_had_gets_a_message_with_the_fix(small):
     small.git("clone", "--depth=1", small.root.as_uri(), small.scratch / "shallow")
     small.root = small.scratch / "shallow"
     assert "git fetch --unshallow" in small.mutate("--since=HEAD~1", exit=2)
+
+
+def test_trouble_with_git_is_named(small, monkeypatch):
+    small.commit()
+    small.git("checkout", "--orphan", "other")
+    small.write({"notes": ""}).commit()
+    with pytest.raises(UsageError, match="main and HEAD have no commit in common"):
+        Changes(small.root, "main")
+    small.write({".git/index": "damaged"})
+    with pytest.raises(UsageError, match="`git diff` failed"):
+        Changes(small.root, "HEAD")
+    monkeypatch.setenv("PATH", str(small.temp))
+    with pytest.raises(UsageError, match="git, which is not on PATH"):
+        Changes(small.root, "HEAD")
 
 
 def test_a_baseline_lets_only_new_misses_fail_and_can_only_shrink(small):
