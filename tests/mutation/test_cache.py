@@ -1,5 +1,6 @@
 """A cached verdict is always the one that a cold run gives."""
 
+import contextlib
 import os
 import random
 import signal
@@ -8,6 +9,11 @@ import sqlite3
 
 import pytest
 
+from redproof.reports.mutation.model import Result, Source, Suite, Verdict
+from redproof.runners.mutation.cache import Cache, Facts
+from redproof.runners.mutation.fingerprint import Fingerprint, file_digest
+from redproof.runners.mutation.mutants.generate import generate
+from redproof.runners.mutation.mutants.recipe import Recipe
 from redproof.runners.mutation.store import FILE_NAME, VERSION, Store
 
 
@@ -75,6 +81,72 @@ def test_cached_verdicts_equal_cold_ones_after_random_edits(project, seed):
         assert verdicts(project) == verdicts(project, project.scratch / "cold")
         assert [m.status for m in project.mutants()] == ["Survived" if name else "Killed"]
     assert reused == 1
+
+
+def test_an_edit_during_the_run_is_named(small):
+    small.write({"conftest.py": f"open({str(small.root / 'notes.txt')!r}, 'w').close()"})
+    assert "notes.txt changed during the run" in small.mutate("--reach-only")
+
+
+class Shelf:
+    """One mutant's verdict, kept and looked up as separate runs would."""
+
+    def __init__(self, project, store):
+        self._root, self._store = project.root, store
+        source = Source("app.py", "def one():\n    return 1\n")
+        (self._candidate,) = generate(source, Recipe()).candidates
+
+    def open(self, *outside):
+        cache = Cache(self._store, Fingerprint(self._root, ()), ())
+        cache.keep_facts(Facts(Suite(), [], [], {str(path): file_digest(path) for path in outside}))
+        return cache
+
+    def keep(self, cache):
+        cache.keep(self._candidate, Result(self._candidate.mutant, Verdict.KILLED))
+        cache.save()
+
+    def has_it(self):
+        return bool(self.open().verdicts([self._candidate])[1])
+
+
+@pytest.fixture
+def shelf(project):
+    with contextlib.closing(Store(project.scratch)) as store:
+        yield Shelf(project, store)
+
+
+def test_new_facts_do_not_revive_verdicts_from_before_an_outside_file_changed(project, shelf):
+    outside = project.scratch / "size"
+    shelf.keep(shelf.open(outside))
+    assert shelf.has_it()
+    outside.write_text("5")
+    shelf.open(outside).save()
+    assert not shelf.has_it()
+
+
+def test_no_verdict_is_kept_once_the_project_has_changed(project, shelf):
+    cache = shelf.open()
+    project.write({"late.py": ""})
+    shelf.keep(cache)
+    (project.root / "late.py").unlink()
+    assert not shelf.has_it()
+
+
+def test_a_broken_link_counts_until_it_leads_somewhere(project, shelf):
+    (project.root / "local.py").symlink_to(project.scratch / "local.py")
+    shelf.keep(shelf.open())
+    assert shelf.has_it()
+    (project.scratch / "local.py").touch()
+    assert not shelf.has_it()
+
+
+def test_only_the_shelves_that_were_last_written_are_kept(tmp_path):
+    with contextlib.closing(Store(tmp_path)) as store:
+        names = ["other", "old 1", "old 2", "old 3"]
+        for name in (*names, "old 1"):
+            store.write(name, {"a": b"b"})
+        store.prune("old ", 2)
+        assert [name for name in names if not store.read(name)] == ["old 2"]
 
 
 def test_a_killed_run_resumes(project):

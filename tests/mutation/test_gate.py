@@ -99,6 +99,9 @@ def named(name, find, replace, test):
 
 
 def test_a_named_mutant_must_turn_its_own_test_red(small):
+    small.edit("test_app.py", "def test_double():", "SEEN = []\ndef test_double():")
+    small.edit("test_app.py", "    assert double", "    SEEN.append(1)\n    assert double")
+    small.edit("test_app.py", "fits(1, 5)", "fits(SEEN[0], 5)")
     good = named("good", "n * 2", "n", "test_app.py::test_double")
     small.write({"pyproject.toml": good})
     assert "caught by their tests: 1 of 1" in small.mutate()

@@ -2,9 +2,21 @@
 
 import socket
 import sys
+from array import array
+from pathlib import Path
+from unittest.mock import Mock
 
+import execnet
 import psutil
 import pytest
+
+from redproof.reports.exits import NoEvidenceError, UsageError
+from redproof.reports.mutation.model import Run, Shard, Suite
+from redproof.reports.mutation.schema import write_report
+from redproof.runners.mutation import baseline, gateways, jobs
+from redproof.runners.mutation.links import LocalLink, LostError
+from redproof.runners.mutation.shards import merge
+from redproof.runners.mutation.spread import joined
 
 
 def verdicts(project, out=".redproof"):
@@ -70,5 +82,84 @@ def test_a_gateway_that_cannot_start_is_named(small):
     assert "A worker could not start" in small.mutate(broken, "--tx=2*popen")
 
 
-def test_a_mistyped_gateway_is_a_usage_error(small):
-    assert "write it as for xdist" in small.mutate("--tx=host", exit=2)
+@pytest.mark.parametrize("spec", ["host", "popen//popen"])
+def test_a_mistyped_gateway_is_a_usage_error(spec, tmp_path):
+    with pytest.raises(UsageError, match="write it as for xdist"):
+        gateways.connectors([spec], tmp_path)
+
+
+@pytest.fixture
+def here(small, monkeypatch):
+    """For workers that this process starts."""
+    monkeypatch.setenv("TMPDIR", str(small.temp))
+    return small
+
+
+def test_a_gateway_with_another_release_is_refused(here, monkeypatch):
+    monkeypatch.setattr(gateways, "version", lambda _: "0.0")
+    with pytest.raises(UsageError, match=r"--tx popen has redproof .*, and we have redproof 0\.0 "):
+        gateways.GatewayLink("popen", here.root)
+
+
+def test_a_gateway_that_fails_without_a_word_is_named_with_its_error(tmp_path, monkeypatch):
+    monkeypatch.setattr(execnet.Group, "makegateway", Mock(side_effect=EOFError))
+    with pytest.raises(LostError, match="--tx popen: EOFError"):
+        gateways.GatewayLink("popen", tmp_path)
+
+
+def opened(link, project):
+    """The worker's folder, once the project is in it."""
+    link.send(jobs.Open(str(project.root)))
+    home = Path(link.receive())
+    assert link.receive() is None
+    assert len(list(home.rglob("test_app.py"))) == 1
+    return home
+
+
+def assert_lost(link):
+    with pytest.raises(LostError):
+        link.receive()
+    with pytest.raises(LostError):
+        link.send(jobs.CollectAhead())
+
+
+def test_a_gateway_gets_the_project_and_leaves_nothing(here):
+    link = gateways.GatewayLink(f"popen//chdir={here.scratch / 'far'}", here.root)
+    opened(link, here)
+    assert len(list(here.temp.rglob("test_app.py"))) == 2
+    link.hang_up()
+    link.wait()
+    assert_lost(link)
+    assert list(here.temp.iterdir()) == []
+
+
+def test_a_worker_that_is_told_to_end_cleans_up(here):
+    others = psutil.Process().children()
+    link = LocalLink()
+    home = opened(link, here)
+    (worker,) = set(psutil.Process().children()) - set(others)
+    worker.terminate()
+    assert worker.wait() == 0
+    assert not home.exists()
+    assert_lost(link)
+    link.wait()
+
+
+def test_an_interrupted_shard_is_not_merged(tmp_path):
+    write_report(Run({}, [], Suite(), shard=Shard(1, 1), interrupted=True), tmp_path)
+    with pytest.raises(NoEvidenceError, match="was interrupted"):
+        merge([tmp_path])
+
+
+def test_tests_keep_their_facts_when_the_parts_of_a_suite_are_joined():
+    def part(*names):
+        tests = [baseline.TestFacts((name, 0)) for name in names]
+        return baseline.Baseline(None, tests, reach={7: array("I", [2])}, blind={0}, flaky={1})
+
+    whole = joined([part(*"abc"), part(*"def")])
+    found = (whole.blind, whole.flaky, whole.reach[7])
+    assert [sorted(whole.tests[index].node for index in some) for some in found] == [
+        ["a", "d"],
+        ["b", "e"],
+        ["c", "f"],
+    ]

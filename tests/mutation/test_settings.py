@@ -1,14 +1,20 @@
 """Settings, and finding the code with none."""
 
 import os
+import signal
+from types import SimpleNamespace
 
 import pytest
 
 from redproof.reports.exits import NoEvidenceError, UsageError
 from redproof.runners.cli import main
+from redproof.runners.commands import mutate
+from redproof.runners.mutation import session
 from redproof.runners.mutation.mutants.recipe import Operators
 from redproof.runners.mutation.project import find_targets
 from redproof.runners.mutation.settings import read_settings
+
+NAMED = "[[tool.redproof.named]]\nname='n'\nfile='a'\nfind='b'\nreplace=''\ntests=['c']\n"
 
 
 def settings_of(project, text):
@@ -29,6 +35,7 @@ def settings_of(project, text):
         ("[tool.redproof]\nnamed_file = 'gone.toml'", "gone.toml: cannot be read"),
         ("[[tool.redproof.waivers]]\nid = 'a'\nreason = ' '", r"waivers\[0\].reason"),
         ("[[tool.redproof.named]]\nfile = 'a'\nfind = 'b'\nreplace = ''", "`tests`"),
+        (NAMED * 2, "2 named mutants are called `n`"),
         ("[tool.RedProof]", r"\[tool.RedProof\] is not read"),
         ("[redproof]", r"\[redproof\] is not read"),
         ("[tool.mutmut]\ndo_not_mutate_patterns = ['(']", "do_not_mutate_patterns"),
@@ -88,6 +95,7 @@ def test_the_code_is_found_with_no_settings(project, files, expected):
 def test_paths_and_patterns_narrow_the_files(project):
     project.write(dict.fromkeys(["a/b.py", "a/c.py", "a/old/d.py", "a/test_e.py"], ""))
     assert find_targets(project.root, ["./a/"], exclude=["a/old/", "*/c.py"]) == ["a/b.py"]
+    assert find_targets(project.root, ["a"], only=["a/old"]) == ["a/old/d.py"]
     assert find_targets(project.root, ["a/test_e.py"]) == ["a/test_e.py"]
 
 
@@ -109,6 +117,30 @@ def test_a_bad_flag_is_a_usage_error(flag, capsys):
     with pytest.raises(SystemExit, match="2"):
         main(["mutate", flag])
     assert flag.partition("=")[0] in capsys.readouterr().err
+
+
+def test_a_threshold_is_refused_where_there_is_no_score(capsys):
+    assert main(["mutate", "--reach-only", "--fail-under=0"]) == 2
+    assert "gives no score" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("platform", "cores", "jobs"), [("linux", 8, 3), ("darwin", 8, 8), ("darwin", None, 1)]
+)
+def test_there_is_a_worker_for_each_core_that_we_may_use(
+    project, monkeypatch, capsys, platform, cores, jobs
+):
+    def run_gate(root, settings, options):
+        raise UsageError(f"{options.jobs} jobs")
+
+    monkeypatch.chdir(project.root)
+    monkeypatch.setattr(session, "run_gate", run_gate)
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
+    monkeypatch.setattr(mutate, "sys", SimpleNamespace(platform=platform))
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0, 2, 4}, raising=False)
+    monkeypatch.setattr(os, "cpu_count", lambda: cores)
+    main(["mutate"])
+    assert capsys.readouterr().err == f"redproof: {jobs} jobs\n"
 
 
 def test_windows_is_told_what_to_do_instead(monkeypatch, capsys):
