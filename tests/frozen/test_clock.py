@@ -111,6 +111,7 @@ def test_tasks_that_sleep_side_by_side_wake_in_order(clock):
     assert woke == [100, 200, 300, 500, 600]
 
 
+@pytest.mark.thorough
 def test_the_sdks_back_off_against_the_provider_without_waiting(run_pytest):
     # In a process of its own, so that the SDKs are first imported under the frozen clock.
     output = run_pytest("""

@@ -41,6 +41,15 @@ def test_servers_of_this_process_can_be_reached(listener, unix_listener, connect
     assert connection_guard.blocked == []
 
 
+def test_a_server_that_closed_before_any_connection_is_seen_to_refuse(connection_guard):
+    with tempfile.TemporaryDirectory() as short:
+        with socket.socket(socket.AF_UNIX) as server:
+            server.bind(f"{short}/s")
+        with socket.socket(socket.AF_UNIX) as client, pytest.raises(ConnectionRefusedError):
+            client.connect(f"{short}/s")
+    assert connection_guard.blocked == []
+
+
 def test_a_childs_server_can_be_reached_and_seen_to_refuse(tmp_path):
     port = free_port()
     command = [sys.executable, "-m", "http.server", "-b", "127.0.0.1", port]
@@ -122,6 +131,13 @@ def test_a_name_is_looked_up_only_once_it_is_allowed(resolver, answer, monkeypat
         assert asked == []
         guard.allow("fake.invalid")
         assert getattr(socket, resolver)("fake.invalid") == answer
+
+
+def test_a_look_up_with_no_host_is_local(monkeypatch):
+    answer = [(2, 1, 6, "", ("127.0.0.1", 0))]
+    monkeypatch.setattr(socket, "getaddrinfo", lambda host, port: answer)
+    with ConnectionGuard():
+        assert socket.getaddrinfo(None, 0) == answer
 
 
 def test_an_own_port_on_another_host_is_blocked(listener, monkeypatch):

@@ -2,7 +2,7 @@ import graphlib
 import json
 
 import pytest
-from hypothesis import find, given, settings
+from hypothesis import Phase, find, given, settings
 from hypothesis import strategies as st
 from hypothesis.errors import InvalidArgument
 
@@ -16,7 +16,7 @@ from redproof.fixtures.strategies import (
 )
 
 quick = settings(max_examples=40, derandomize=True, deadline=None, database=None)
-searching = settings(quick, max_examples=500)
+searching = settings(quick, max_examples=500, phases=[Phase.generate])
 CALLS = [("write", {"path": "é.txt"}), ("read", {}), ("raw", "{oops"), ("empty", "")]
 
 
@@ -38,7 +38,7 @@ def test_chunks_join_to_the_whole(whole, data):
 
 
 def test_chunkings_reach_both_extremes():
-    assert find(chunkings(b"abc"), lambda _: True, settings=searching) == [b"abc"]
+    assert find(chunkings(b"abc"), lambda chunks: chunks == [b"abc"], settings=searching)
     assert find(chunkings(b"x" * 200), lambda chunks: len(chunks) == 200, settings=searching)
 
 
@@ -73,8 +73,9 @@ def test_fragments_can_keep_to_one_call_at_a_time(fragments):
     assert not interleaved(fragments)
 
 
-@quick
-@given(st.sampled_from([1, 2, 3, 24, 63, 8191, 1 << 20]), st.data())
+@pytest.mark.parametrize("limit", [1, 2, 3, 24, 63, 8191, 1 << 20])
+@settings(quick, max_examples=6)
+@given(data=st.data())
 def test_text_meets_or_straddles_a_limit(limit, data):
     assert len(data.draw(text_of_size(limit)).encode()) == limit
     with pytest.raises(UnicodeDecodeError, match="unexpected end of data"):

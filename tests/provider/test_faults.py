@@ -119,6 +119,15 @@ def test_an_error_event_fails_a_response_in_sequence():
     assert (events[4]["type"], events[4]["response"]["error"]) == ("response.failed", error)
 
 
+def test_a_negative_place_counts_events_from_the_end():
+    assert encode(TEXT, faults=[wire.EarlyEnd(at=-2)]) == encode(TEXT)[:-2]
+
+
+def test_an_error_body_with_no_message_has_that_of_its_status(provider, send):
+    provider.reply(faults=[wire.ErrorBody(503)])
+    assert json.load(send(provider.url))["error"]["message"] == "Service Unavailable"
+
+
 def test_error_body(provider, make_sdk, protocol):
     provider.reply(faults=[wire.ErrorBody(message="upstream failed")])
     with pytest.raises(TypeError):  # the SDK takes it for an answer, with every field None
@@ -185,6 +194,11 @@ def test_empty_choices(provider, sdk):
     provider.reply(TEXT, calls=[WRITE], faults=[wire.EmptyChoices()])
     seen = sdk.ask()
     assert (seen.text, seen.calls, seen.usage) == ("", [], (10, 5))
+
+
+def test_an_emptied_stream_keeps_its_comments():
+    body = b"".join(encode(TEXT, "messages", faults=[wire.Pings(), wire.EmptyChoices()]))
+    assert (b": keep-alive" in body, b"content_block" in body) == (True, False)
 
 
 def test_length(provider, sdk):

@@ -127,3 +127,16 @@ def test_the_log_reads_alike_in_every_protocol(provider, send, protocol):
     [message] = request.messages
     assert (message.role, message.text, message.attachments) == ("user", "look", (image,))
     assert request.tools == ("t",)
+
+
+def test_a_chat_tool_that_is_no_function_has_no_name(provider, send):
+    provider.reply()
+    tools = [{"type": "web_search"}, {"type": "custom", "custom": {"name": "t"}}]
+    assert send(provider.url, tools=tools).status == 200
+    assert provider.requests[0].tools == ("", "t")
+
+
+def test_a_stored_prompt_needs_no_model(provider, send):
+    provider.reply()
+    assert send(provider.url, "responses", model=None, prompt={"id": "pmpt_1"}).status == 200
+    assert provider.requests[0].model == ""

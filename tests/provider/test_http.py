@@ -11,6 +11,7 @@ import urllib3
 
 from redproof.fixtures.provider import Provider
 from redproof.injectors import wire
+from redproof.injectors.deadline import pause
 
 CHAT = "https://models.example/v1/chat/completions"
 ASK = {"model": "m", "messages": [{"role": "user", "content": "hi"}]}
@@ -120,6 +121,21 @@ def test_a_request_that_is_sent_but_not_yet_read_counts():
             fake.raw(faults=[wire.Stall()])
             sock.sendall(b"GET / HTTP/1.1\r\nhost: h\r\n\r\n")
         assert len(fake.requests) == 1
+
+
+def test_closing_waits_for_a_request_that_is_half_sent(monkeypatch):
+    rest = [b"\r\n"]
+
+    def go_on(seconds):
+        sock.sendall(rest.pop() if rest else b"")
+        pause(seconds)
+
+    monkeypatch.setattr("redproof.fixtures.provider.server.pause", go_on)
+    fake = Provider()
+    with connect(fake) as sock, fake:
+        fake.raw()
+        sock.sendall(b"GET / HTTP/1.1\r\nhost: h\r\n")
+    assert [request.status for request in fake.requests] == [200]
 
 
 def test_a_closed_provider_does_not_start():

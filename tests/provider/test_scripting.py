@@ -170,6 +170,15 @@ def test_racing_requests_each_take_one_step(provider, send):
     assert sorted(map(int, answers)) == list(range(20))
 
 
+def test_a_wait_for_requests_ends_when_they_come(provider, send, monkeypatch):
+    provider.reply()
+    sender = threading.Thread(target=send, args=[provider.url])
+    wait = provider._dispatcher.changed.wait
+    monkeypatch.setattr(provider._dispatcher.changed, "wait", lambda s: (sender.start(), wait(s)))
+    assert [request.number for request in provider.wait_for_requests(1, timeout=30)] == [1]
+    sender.join()
+
+
 def test_waits_and_delays_go_on_when_time_is_frozen(provider, send):
     provider.reply("late", faults=[wire.Delay(0.01)])
     gate = provider.reply(optional=True).hold()
@@ -222,6 +231,15 @@ def test_an_assertion_with_nothing_to_check_fails(provider, send, status):
     for check in (provider.assert_retry_after_honoured, provider.assert_lasting_errors_not_retried):
         with pytest.raises(ScriptError, match="nothing was checked"):
             check()
+
+
+def test_a_request_that_got_no_status_met_no_lasting_error(provider, send):
+    provider.reply(faults=[wire.Disconnect(at="start")])
+    with pytest.raises(ConnectionError):
+        send(provider.url)
+    assert provider.requests[0].status is None
+    with pytest.raises(ScriptError, match="nothing was checked"):
+        provider.assert_lasting_errors_not_retried()
 
 
 def test_an_exhausted_quota_is_a_lasting_error(provider, send):

@@ -147,6 +147,7 @@ def test_async_client_and_gate(provider):
     assert asyncio.run(main()) == "late"
 
 
+@pytest.mark.thorough
 def test_a_child_process_runs_unchanged(provider):
     provider.reply("from the parent")
     code = (
