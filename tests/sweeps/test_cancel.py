@@ -1,15 +1,26 @@
 import asyncio
 import contextlib
+import gc
 import itertools
 import linecache
 import socket
+import subprocess
 import warnings
 
 import psutil
 import pytest
 
-from redproof.injectors.cancel import cancel_sweep
+from redproof.injectors.cancel import cancel_sweep, leaks
+from redproof.injectors.cancel.places import place
 from redproof.injectors.sweep import SweepError
+
+
+@pytest.fixture(scope="module", autouse=True)
+def small_heap():
+    """Each sweep collects garbage, which is slow among the objects of the whole suite."""
+    gc.freeze()
+    yield
+    gc.unfreeze()
 
 
 def failing(scenario, **options):
@@ -65,6 +76,25 @@ def test_suspensions_of_child_tasks_and_generators_are_points():
 
     lines = [source(point).split("# ")[-1] for point in cancel_sweep(alone(parent)).points]
     assert (lines.count("generator"), lines.count("child")) == (2, 1)
+
+
+@pytest.mark.parametrize(
+    ("outer", "inner", "expected"),
+    [
+        ("/project/app.py", "/env/site-packages/sdk/client.py", "project/app.py:2"),
+        ("/env/site-packages/sdk/client.py", "/env/dist-packages/io/pool.py", "io/pool.py:2"),
+    ],
+)
+def test_a_place_is_the_projects_innermost_line_or_else_a_packages(outer, inner, expected):
+    coroutine = asyncio.sleep(0)
+    for path in (inner, outer):
+        names = {}
+        exec(compile("async def wait(inner):\n    await inner", path, "exec"), names)
+        coroutine = names["wait"](coroutine)
+    with contextlib.closing(coroutine):
+        coroutine.send(None)
+        assert place(coroutine) == expected
+    assert place(coroutine) == "coroutine"
 
 
 def test_a_cancel_that_lands_as_the_result_arrives_is_tried():
@@ -162,6 +192,15 @@ def test_a_process_left_running_is_a_leak_and_is_ended():
 
     assert "running process `sleep 600`" in failing(alone(tool)).failures[0].reason
     assert [process.wait(30) for process in started] == [-9] * 3
+
+
+def test_a_process_that_is_about_to_end_is_no_leak(monkeypatch):
+    monkeypatch.setattr(leaks, "_DYING_SECONDS", 30)
+    monkeypatch.setattr(leaks, "pause", lambda _: dying.communicate())
+    found = []
+    with leaks.watching(found):
+        dying = subprocess.Popen(["cat"], stdin=subprocess.PIPE)
+    assert (found, dying.returncode) == ([], 0)
 
 
 def test_a_swallowed_or_replaced_cancel_fails_unless_that_is_allowed():

@@ -1,3 +1,4 @@
+import errno
 import os
 import shlex
 import signal
@@ -7,9 +8,10 @@ from contextlib import closing
 
 import pytest
 
-from redproof.injectors.crash import crash_sweep, folders, runs
+from redproof.injectors.crash import TracedProcess, crash_sweep, folders, runs
 from redproof.injectors.process import Process
 from redproof.injectors.sweep import SweepError
+from redproof.reports.exits import NoEvidenceError
 from redproof.runners.cli import main
 
 SAVE = {
@@ -89,6 +91,7 @@ def test_sqlites_own_writes_are_points(folder, python, journal, synchronous, kil
 
 
 @pytest.mark.parametrize("options", [[], ["--power-loss"], ["--fail", "enospc", "--timeout", "99"]])
+@pytest.mark.thorough
 def test_the_printed_replay_fails_at_that_point_alone(crash, capsys, options):
     script = "d=$(mktemp draft.XXXXXX); printf 2 > $d; cat $d > state; rm $d; : > saved"
     code, output = crash(script, *options)
@@ -109,6 +112,7 @@ def test_a_failure_names_the_operation_and_can_be_kept(crash, tmp_path, listing)
 
 
 @pytest.mark.parametrize("error", ["ENOSPC", "EIO,EACCES"])
+@pytest.mark.thorough
 def test_an_ignored_error_is_found(crash, error):
     check = f'{{ {CHECK}; }} && {{ test "$REDPROOF_EXIT" != 0 || test -e saved; }}'
     code, output = crash(SAVE["rename"], "--fail", error, check=check)
@@ -149,9 +153,13 @@ def test_a_command_that_hangs_by_itself_proves_nothing(crash):
     assert (code, "still running after 0.2 s" in output) == (3, True)
 
 
-def test_a_hang_that_a_fault_causes_is_a_finding(crash):
+@pytest.mark.thorough
+def test_a_check_that_a_fault_makes_hang_is_a_finding(crash):
     code, output = crash("mkdir a", "--timeout", "2", check="test -d a || sleep 600")
     assert (code, "the check was still running" in output) == (1, True)
+
+
+def test_a_hang_that_a_fault_causes_is_a_finding(crash):
     code, output = crash("mkdir a || sleep 600", "--timeout", "2", "--fail", "EIO")
     assert (code, "the command was still running" in output) == (1, True)
 
@@ -161,6 +169,20 @@ def test_the_background_is_swept_until_it_falls_idle(crash, monkeypatch):
     monkeypatch.setattr(runs, "IDLE_SECONDS", 0.05)
     code, output = crash("mkdir a; sleep 600 &")
     assert (code, "left idle processes behind" in output) == (0, True)
+
+
+def test_a_background_that_is_idle_when_time_runs_out_is_no_hang(crash, monkeypatch):
+    class EndsWithTheCommand:
+        def __init__(self, seconds):
+            self._left = iter([seconds])
+
+        @property
+        def left(self):
+            return next(self._left, 0)
+
+    monkeypatch.setattr(runs, "Deadline", EndsWithTheCommand)
+    code, output = crash("mkdir a; sleep 600 &")
+    assert (code, "left idle processes behind" in output) == (0, True), output
 
 
 def test_a_fault_that_does_not_fire_is_no_pass(crash, tmp_path):
@@ -225,16 +247,33 @@ def test_a_folder_that_is_missing_or_huge_is_refused(crash, folder, monkeypatch)
     assert (code, "too much to copy" in output) == (2, True)
 
 
+def test_a_folder_that_cannot_be_read_is_refused(crash, folder, monkeypatch):
+    def deny(_):  # root can read any real one
+        raise PermissionError(errno.EACCES, "Permission denied", "state")
+
+    monkeypatch.setattr(folders, "load", deny)
+    code, output = crash("true")
+    assert code == 2
+    assert f"cannot copy {folder}: [Errno 13] Permission denied: 'state'" in output
+
+
+def test_an_error_is_a_number(folder):
+    with pytest.raises(ValueError, match="errno module"):
+        crash_sweep(["true"], "true", folder=folder, errors=["EIO"])
+
+
 @pytest.mark.parametrize("option", ["--fail=ENOPE", "--timeout=0", "--timeout=nan", "--timeout=x"])
 def test_a_bad_option_is_refused(crash, option):
     with pytest.raises(SystemExit, match="2"):
         crash("true", option)
 
 
-def test_another_system_is_told_why(crash, monkeypatch):
+def test_another_system_is_told_why(crash, folder, monkeypatch):
     monkeypatch.setattr(sys, "platform", "darwin")
     code, output = crash("true")
     assert (code, "needs Linux" in output) == (3, True)
+    with pytest.raises(NoEvidenceError, match="needs Linux"):
+        TracedProcess(["true"], folder=folder)
 
 
 def test_a_terminal_is_shown_progress(crash, monkeypatch):

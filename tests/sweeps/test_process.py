@@ -5,6 +5,8 @@ import socket
 import subprocess
 import sys
 import urllib.request
+from itertools import count
+from unittest.mock import Mock
 
 import psutil
 import pytest
@@ -58,6 +60,25 @@ def test_a_function_can_say_when_it_is_ready(tmp_path):
     port = free_port()
     with web_server(port, tmp_path, ready=lambda: get(port)) as server:
         assert "GET /page" in server.output
+
+
+def test_a_function_that_meets_an_os_error_is_asked_again():
+    ready = Mock(side_effect=[ConnectionRefusedError, False, True])
+    with Process(["sleep", 600], ready=ready):
+        assert ready.call_count == 3
+
+
+def test_a_launcher_may_end_but_must_leave_something_running():
+    with pytest.raises(ProcessError, match="exited with 0 before it was ready"):
+        Process(["true"], ready="up").start()
+    looks_after_its_end = count()
+
+    def ready():
+        return not launcher.running and next(looks_after_its_end) == 2
+
+    launcher = Process(["sh", "-c", "sleep 600 &"], ready=ready)
+    with launcher:
+        assert (launcher.returncode, len(launcher.descendants())) == (0, 1)
 
 
 def test_a_strangers_listener_is_not_readiness():
@@ -131,6 +152,30 @@ def test_a_child_that_ends_with_its_parent_is_no_survivor():
         assert len(parent.descendants()) == 1
         parent.kill()
         assert parent.survivors(grace=30) == []
+
+
+def test_a_child_that_ends_within_the_grace_is_no_survivor(monkeypatch):
+    with Process(["sh", "-c", "sleep 600 & echo $! up"], ready="up") as parent:
+        parent.wait()
+        child = psutil.Process(int(parent.output.split()[0]))
+        monkeypatch.setattr(
+            "redproof.injectors.process.process.pause", lambda _: (child.kill(), child.wait(30))
+        )
+        assert parent.survivors(grace=30) == []
+        assert not child.is_running()
+
+
+def test_a_child_that_is_gone_by_the_second_look_is_no_descendant(monkeypatch):
+    with psutil.Popen(["true"]) as gone:
+        gone.wait()
+    monkeypatch.setattr(psutil.Process, "children", lambda *_, **__: [gone])
+    assert family.descendants(os.getpid()) == []
+
+
+def test_a_process_whose_environment_cannot_be_read_is_not_marked(monkeypatch):
+    hidden, ours = (Mock(info={"environ": env}) for env in (None, {family.MARK_VARIABLE: "m"}))
+    monkeypatch.setattr(psutil, "process_iter", lambda _: [hidden, ours])
+    assert family.marked("m") == [ours]
 
 
 def test_without_adoption_the_mark_finds_and_ends_strays(monkeypatch):

@@ -61,6 +61,25 @@ WAYS = {
         """,
         ["create new", "write new", "exchange new -> old"],
     ),
+    "rare opens": (
+        """
+        import ctypes, struct
+        libc, how = ctypes.CDLL(None), struct.pack("3Q", os.O_WRONLY | os.O_TRUNC, 0, 0)
+        os.write(libc.creat(b"new", 0o600), b"x")
+        openat2, here, size = map(ctypes.c_long, (437, -100, len(how)))
+        os.utime(libc.syscall(openat2, here, b"old", how, size))  # its path is NULL
+        """,
+        ["create new", "write new", "truncate old", "attributes old"],
+    ),
+    "a hole": (
+        """
+        import ctypes
+        punch_and_keep_size, one = 3, ctypes.c_long(1)
+        f = os.open("old", os.O_RDWR)
+        assert ctypes.CDLL(None).fallocate(f, punch_and_keep_size, one, one) == 0
+        """,
+        ["open old", "allocate old"],
+    ),
     "nameless": (
         """
         f = os.open(".", os.O_TMPFILE | os.O_WRONLY); os.write(f, b"x")
@@ -93,6 +112,8 @@ WAYS = {
         ):
             try: futile()
             except OSError: pass
+        import mmap
+        mmap.mmap(-1, 4096, mmap.MAP_PRIVATE).flush()  # of no file
         os.mkdir("d")
         """,
         ["mkdir d"],
@@ -192,8 +213,6 @@ def test_a_c_program_gets_the_error_and_the_operation_does_not_run(folder, tmp_p
 
     crash_sweep([tmp_path / "c"], check, folder=folder, errors=[errno.EIO])
     assert seen == [(0, ["x"]), (errno.EIO, []), (errno.EIO, [""])]
-    with pytest.raises(ValueError, match="errno module"):
-        crash_sweep([tmp_path / "c"], check, folder=folder, errors=["EIO"])
 
 
 MAP = "import mmap\nf = os.open('old', os.O_RDWR); m = mmap.mmap(f, 0)\n"
