@@ -11,6 +11,7 @@ import pytest
 from redproof.reports.mutation.model import Route, Source, Verdict
 from redproof.runners.mutation import baseline as facts
 from redproof.runners.mutation.harness import wire
+from redproof.runners.mutation.harness.state import UNKNOWN
 from redproof.runners.mutation.jobs import Job, Stage
 from redproof.runners.mutation.mutants.generate import generate
 from redproof.runners.mutation.mutants.recipe import Recipe
@@ -29,6 +30,7 @@ class Fate(Enum):
     """Of a test that does not simply pass (False) or fail (True)."""
 
     LEAVES_STATE = auto()
+    LEAVES_A_CHILD = auto()
     RUNS_AWAY = auto()
     ENDS_PYTEST = auto()
     KILLS_THE_SERVER = auto()
@@ -81,8 +83,9 @@ class Lab:
                 runaway = "time" if fate is Fate.RUNS_AWAY else ""
                 return replace(trial, exit_code=-9, runaway=runaway, stayed=False)
             if index is not None:
-                trial.note(wire.Ended("state" if fate is Fate.LEAVES_STATE else ""))
-                trial.stayed &= fate is not Fate.LEAVES_STATE
+                digest = {Fate.LEAVES_STATE: "state", Fate.LEAVES_A_CHILD: UNKNOWN}.get(fate, "")
+                trial.note(wire.Ended(digest))
+                trial.stayed &= not digest
         return trial
 
 
@@ -169,6 +172,13 @@ CASES = {
         SURVIVED,
         (),
         Route.SWAP,
+    ),
+    "what it leaves cannot be compared": (
+        suite(2, [0], WRITER),
+        lambda run: Fate.LEAVES_A_CHILD,
+        SURVIVED,
+        (),
+        Route.SUITE,
     ),
     "the killer needs an earlier test": (
         suite(2, each=WRITER),

@@ -201,6 +201,16 @@ def test_the_mutmut_operators_make_what_mutmut_makes(module, tmp_path, monkeypat
     assert all(starts.intersection(range(s.start_line, s.end_line + 1)) for s in spans.values())
 
 
+def test_probes_leave_names_and_unpacking_as_they_are(tmp_path):
+    code = "def f(a):\n    global b\n    b = {**a, 'c': 1} if a else 2\nf({'d': 3})\n"
+    sites = {c.node: byte for byte, c in enumerate(generated(code).candidates)}
+    (marks := tmp_path / "marks").write_bytes(bytes(max(sites.values()) + 1))
+    text, shared = probes.add_probes(Source("app.py", code), sites, str(marks))
+    exec(text, names := {})
+    assert names["b"] == {"d": 3, "c": 1}
+    assert [marks.read_bytes()[byte] for byte in shared.values()].count(0) == 1
+
+
 @pytest.mark.source_text
 def test_every_mutant_and_the_probed_text_compile():
     source = read_source(Path(recipe.__file__).parent, "flow_operators.py")

@@ -72,6 +72,15 @@ def test_a_named_mutant_whose_file_is_missing_is_a_fault_and_hides_no_other(smal
     assert [candidate.mutant.scope for candidate in selection.chosen] == ["double"]
 
 
+def test_a_file_of_named_mutants_gives_those_under_the_runs_paths(small):
+    entries = "".join(NAMED.format(file, "2", "test") for file in ("app.py", "more.py", "gone.py"))
+    small.write({"more.py": "A = 2", "pyproject.toml": "tool.redproof.named_file = 'named.toml'"})
+    small.write({"named.toml": "version = 1" + entries.replace("tool.redproof.", "")})
+    selection = selected(small, named_only=True, paths=["more.py"])
+    assert [candidate.mutant.path for candidate in selection.chosen] == ["more.py"]
+    assert ["gone.py is missing" in fault for fault in selection.catalogue.faults] == [True]
+
+
 @pytest.mark.parametrize(
     ("path", "old", "new", "scopes"),
     [
