@@ -1,6 +1,7 @@
 """SARIF, against its schema."""
 
 import json
+import os
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -11,7 +12,8 @@ from redproof.reports.mutation import gate, sarif
 from redproof.reports.mutation.model import Verdict
 from redproof.reports.mutation.sarif import to_sarif
 
-SCHEMA = Path(sys.prefix, "share", "sarif-2.1.0.json")
+# Under our own gate, sys.prefix is a worker's.
+SCHEMA = Path(os.environ.get("VIRTUAL_ENV", sys.prefix), "share", "sarif-2.1.0.json")
 
 
 def log_of(run, prefix=""):
