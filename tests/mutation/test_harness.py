@@ -108,6 +108,8 @@ def test_only_a_function_that_would_act_as_if_imported_anew_is_swapped(tmp_path)
 
     assert not apply("counter", 3, (), counter)
     assert not apply("outer", 5, (0,), children(outer)[0])
+    assert live.apply(wire.Swap(str(tmp_path / "not_loaded.py"), "plain", (1, 2), [((), plain)]))
+    assert names["plain"]() == 1
     assert apply("plain", 1, (), plain)
     assert (names["plain"](), next(names["counter"]()), names["CLOSURE"]()) == (2, 1, 1)
     live.undo()

@@ -98,6 +98,15 @@ def test_a_fork_refuses_what_it_cannot_do_exactly(lab_of):
     assert lab.run(Route.IMPORT, ORIGINAL, [0]).passed
 
 
+def test_a_fresh_import_collects_only_what_it_needs_from_any_step(lab_of):
+    files = {"test_app.py": "import app\ndef test(): pass", "test_other.py": "1 / 0"}
+    lab = briefed(lab_of(files), "test", steps=["test_app.py", "app.py", "test_other.py"])
+    lab.collect_ahead()
+    for stage in (jobs.Stage(1, "app.py"), None):
+        trial = lab.run(Route.IMPORT, ORIGINAL, [0], stage=stage)
+        assert (trial.passed, trial.started) == (True, 1), trial
+
+
 def test_a_server_that_a_test_kills_is_replaced(lab_of):
     tests = """
         import os, signal
@@ -165,15 +174,18 @@ def test_shortcuts_leave_packages_and_a_tests_own_pytest_session_as_they_are(lab
         import pytest
         from . import SET_UP
 
-        def test(tmp_path, capsys):
-            assert SET_UP == [True]
+        @pytest.mark.parametrize("n", [1])
+        def test(tmp_path, capsys, n):
+            assert SET_UP == [n]
             (tmp_path / "test_inner.py").write_text("def test_inner():\\n    assert 1 == 2\\n")
             assert pytest.main([str(tmp_path), "-p", "no:cacheprovider"]) == 1
             assert ">       assert 1 == 2" in capsys.readouterr().out
     """
-    package = "SET_UP = []\ndef setup_module(): SET_UP.append(True)"
+    package = "SET_UP = []\ndef setup_module(): SET_UP.append(1); print('up')"
     lab = lab_of({"tests/__init__.py": package, "tests/test_app.py": tests})
-    trial = briefed(lab, "test", file="tests/test_app.py", seconds=6).run(Route.SWAP, ORIGINAL, [0])
+    trial = briefed(lab, "test[1]", file="tests/test_app.py", seconds=6).run(
+        Route.SWAP, ORIGINAL, [0]
+    )
     assert (trial.passed, trial.started) == (True, 1), trial.failure
 
 

@@ -98,6 +98,15 @@ def test_a_temporary_file_counts_only_if_another_test_could_guess_its_name(proje
     assert not process.digest()
 
 
+def test_every_change_to_the_projects_files_counts(project, process):
+    process.digest()
+    folder, file = project.root / "new", project.root / "new/file"
+    for change in (folder.mkdir, file.touch, lambda: file.write_text("a"), file.unlink):
+        change()
+        assert process.digest()
+        assert not process.digest()
+
+
 def test_a_module_that_takes_the_place_of_others_is_watched(project, process, monkeypatch):
     process.modules.clear()
     app = process.modules["app"] = ModuleType("app")

@@ -3,9 +3,14 @@
 import os
 import signal
 import subprocess
+import sys
 from types import SimpleNamespace
 from unittest.mock import Mock
 
+import psutil
+import pytest
+
+from redproof.injectors.deadline import Deadline
 from redproof.reports.mutation.model import Verdict
 from redproof.runners.mutation import jobs
 from redproof.runners.mutation.worker import __main__ as main
@@ -38,6 +43,23 @@ def test_children_are_found_on_a_system_that_does_not_list_them(monkeypatch):
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as child:
         assert child.pid in processes.children(os.getpid())
     assert processes.children(child.pid) == []
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="others give a process's own state")
+def test_a_process_works_while_any_of_its_threads_does():
+    code = (
+        "import sys, threading; threading.Thread(target=sys.stdin.read).start();"
+        "threading.Thread(target=exec, args=['while 1: pass', {}], daemon=True).start();"
+        "print(flush=True)"
+    )
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", code], **pipes) as child:
+        child.stdout.readline()
+        process, deadline = psutil.Process(child.pid), Deadline(60)
+        while not (
+            process.status() == psutil.STATUS_SLEEPING and processes._a_thread_works(process)
+        ):
+            assert deadline.left
 
 
 def test_without_adoption_a_worker_ends_what_bears_its_mark(tmp_path, monkeypatch):
