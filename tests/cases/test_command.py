@@ -37,6 +37,7 @@ def verdicts(target=0):
     return {case["id"].partition("::")[2]: case["verdict"] for case in found}
 
 
+@pytest.mark.thorough
 def test_a_function_is_judged_beside_the_reference(cases, write):
     checker = write("checker.py", CHECKER.format(name="mine", known=""))
     selected = f"{UPPER} or {LOWER} or test_an_empty_log"

@@ -32,7 +32,16 @@ def test_an_unchanged_rerun_runs_no_test(small):
     assert "From the cache" not in small.mutate("--no-cache")
 
 
-@pytest.mark.parametrize("what", ["test", "outside file", "variable", "package", "arguments"])
+@pytest.mark.parametrize(
+    "what",
+    [
+        "outside file",
+        *(
+            pytest.param(what, marks=pytest.mark.thorough)
+            for what in ("test", "variable", "package", "arguments")
+        ),
+    ],
+)
 def test_a_survivor_is_judged_again_when_its_test_gets_stronger(small, what):
     outside, packages = small.scratch / "size", small.scratch / "packages"
     packages.mkdir()
@@ -59,6 +68,7 @@ def test_a_survivor_is_judged_again_when_its_test_gets_stronger(small, what):
 
 
 @pytest.mark.parametrize("seed", [1, 2])
+@pytest.mark.thorough
 def test_cached_verdicts_equal_cold_ones_after_random_edits(project, seed):
     """`fits(n)` is tested at its edge, and its mutant killed, only if the four numbers line up."""
     texts = {
@@ -149,6 +159,7 @@ def test_only_the_shelves_that_were_last_written_are_kept(tmp_path):
         assert [name for name in names if not store.read(name)] == ["old 2"]
 
 
+@pytest.mark.thorough
 def test_a_killed_run_resumes(project):
     with socket.create_server(("127.0.0.1", 0)) as gate:
         gate.settimeout(120)
@@ -175,6 +186,7 @@ def test_a_killed_run_resumes(project):
     assert project.statuses() == {("1", "2"): "NoCoverage", ("3", "4"): "Killed"}
 
 
+@pytest.mark.thorough
 def test_two_runs_at_once_agree(small):
     runs = [small.start("mutate", "--jobs=1") for _ in range(2)]
     for run in runs:

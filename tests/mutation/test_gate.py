@@ -36,6 +36,7 @@ def test_the_console_lists_uncovered_then_survivors_then_one_tally(small):
     assert lines[-1] == "The gate fails: 2 mutants never covered."
 
 
+@pytest.mark.thorough
 def test_show_explains_a_mutant_and_its_command_reruns_it(small):
     small.mutate("--", "-k", "test_")
     killed = next(mutant for mutant in small.mutants() if mutant.replacement == "3")
@@ -49,11 +50,13 @@ def test_show_explains_a_mutant_and_its_command_reruns_it(small):
     assert [(m.id, m.status) for m in small.mutants()] == [(killed.id, "Killed")]
 
 
+@pytest.mark.thorough
 def test_a_score_is_never_rounded_up_to_the_threshold(small):
     assert "66.6% is under 66.67%" in small.mutate("--fail-under=66.67", exit=1)
     small.mutate("--fail-under=66.66%")
 
 
+@pytest.mark.thorough
 def test_reach_only_judges_nothing_and_finds_the_uncovered(small):
     assert "3 covered, 0 never covered" in small.mutate("--reach-only")
     assert "1 test was deselected" in small.mutate("--reach-only", "--", "-k", "double", exit=1)
@@ -179,6 +182,7 @@ def published_schema(tmp_path):
         return json.load(package.extractfile(name))
 
 
+@pytest.mark.thorough
 def test_the_report_follows_the_published_schema(small, published_schema):
     append(small, "app.py", UNCOVERED + "LIMIT = 1  # pragma: no mutate\nSIZE = double(2)\n")
     small.write({"pyproject.toml": named("good", "n * 2", "n", "test_app.py::test_double")})

@@ -63,6 +63,7 @@ def suite(files, names):
 
 
 @pytest.mark.parametrize("number", range(2))
+@pytest.mark.thorough
 def test_verdicts_are_those_of_plain_pytest(number, project):
     drawn = []
 

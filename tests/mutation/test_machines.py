@@ -47,6 +47,7 @@ def test_three_shards_merged_equal_one_run(mixed):
     assert "different runs" in mixed.redproof("merge", "s1", "s2", "s3", exit=3)
 
 
+@pytest.mark.thorough
 def test_a_lost_gateways_mutants_are_run_elsewhere(mixed):
     """The mutant `n * 3` asks at a gate whether it may go on. Its gateway is killed there."""
     with socket.create_server(("127.0.0.1", 0)) as gate:

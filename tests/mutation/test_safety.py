@@ -83,7 +83,10 @@ def test_a_killed_run_is_cleaned_up_by_its_workers(project, held):
 
 @pytest.mark.parametrize(
     ("runaway", "limit"),
-    [("[b'x' * size for _ in iter(int, 1)]", "memory"), ("signal.pause()", "time")],
+    [
+        ("[b'x' * size for _ in iter(int, 1)]", "memory"),
+        pytest.param("signal.pause()", "time", marks=pytest.mark.thorough),
+    ],
     ids=["memory", "time"],
 )
 def test_a_runaway_is_stopped_with_its_whole_tree(project, runaway, limit):

@@ -42,6 +42,7 @@ def test_before_the_first_commit_all_is_new(small):
     assert "3 mutants" in small.mutate("--since=HEAD", "--reach-only")
 
 
+@pytest.mark.thorough
 def test_a_weakened_test_is_checked_where_earlier_results_allow(small):
     small.commit()
     small.edit("test_app.py", "assert double(3) == 6", "pass")

@@ -6,12 +6,16 @@ from pathlib import Path
 
 import pytest
 
-TRAPS = sorted(Path(__file__).with_name("traps").iterdir())
+
+def traps():
+    for trap in sorted(Path(__file__).with_name("traps").iterdir()):
+        expect = tomllib.loads((trap / "expect.toml").read_text())
+        marks = [pytest.mark.thorough] if expect.get("thorough") else []
+        yield pytest.param(trap, expect, id=trap.name, marks=marks)
 
 
-@pytest.mark.parametrize("trap", TRAPS, ids=lambda trap: trap.name)
-def test_trap(trap, project):
-    expect = tomllib.loads((trap / "expect.toml").read_text())
+@pytest.mark.parametrize(("trap", "expect"), list(traps()))
+def test_trap(trap, expect, project):
     shutil.copytree(trap, project.root, dirs_exist_ok=True)
     if expect.get("plugins"):
         project.load_plugins()
