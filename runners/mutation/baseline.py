@@ -22,6 +22,8 @@ class TestFacts:
     """It uses a fixed port, or a file outside the project, so workers must take turns with it."""
     dependent: bool = False
     """It does not do alone what it does in the suite."""
+    writes_alone: bool = False
+    """It leaves state only if no earlier test has, as when it fills a cache."""
 
     @property
     def node(self) -> str:
@@ -66,6 +68,10 @@ class Baseline:
     def reaching(self, site: int) -> list[int]:
         return list(self.reach.get(self.probe_of[site], ()))
 
+    def add_reach(self, site: int, other: int) -> None:
+        if tests := self.reaching(other):
+            self.reach[self.probe_of[site]] = array("I", sorted({*self.reaching(site), *tests}))
+
     def witnesses(self, site: int, path: str) -> set[int]:
         """The tests that can notice a mutant that does not run at import."""
         return {*self.reaching(site), *self.readers.get(path, ()), *self.blind}
@@ -103,10 +109,11 @@ class Baseline:
             used |= test.shares
         return found
 
-    def note_alone(self, index: int, hits: bytes | None) -> None:
+    def note_alone(self, index: int, hits: bytes | None, writes: bool) -> None:
         """Take in what a test fired when it ran alone. None if it failed."""
         test = self.tests[index]
         in_suite, alone = set(array("I", test.hits)), set(array("I", hits or b""))
         test.dependent = hits is None or not in_suite <= alone
+        test.writes_alone = writes
         for probe in alone - in_suite:
             self.reach_alone.setdefault(probe, set()).add(index)

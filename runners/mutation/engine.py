@@ -32,7 +32,12 @@ class Engine:
         self._scopes: dict[tuple[str, str], dict[int, int]] = defaultdict(dict)
         """For each function, a site of each statement, by the statement's line."""
         nodes = [(path, _LOADED) for path in catalogue.sources]
-        for key in nodes + [(c.mutant.path, c.node) for c in catalogue.candidates]:
+        defaults = {
+            (c.mutant.path, c.default.node): c.default.function
+            for c in catalogue.candidates
+            if c.default and state
+        }
+        for key in (*nodes, *((c.mutant.path, c.node) for c in catalogue.candidates), *defaults):
             self._sites.setdefault(key, len(self._sites))
         for candidate in catalogue.candidates:
             statements = self._scopes[candidate.mutant.path, candidate.mutant.scope]
@@ -40,7 +45,8 @@ class Engine:
         by_file: dict[str, dict[int, int]] = defaultdict(dict)
         for (path, node), site in self._sites.items():
             by_file[path][node] = site
-        pool.tell(jobs.Load(catalogue.sources, dict(by_file), pytest_args))
+        uses = tuple((key[0], function, self._sites[key]) for key, function in defaults.items())
+        pool.tell(jobs.Load(catalogue.sources, dict(by_file), pytest_args, uses))
         self.baseline = self._survey(pytest_args, state)
         self.flaky = set(self.baseline.flaky)
         self._hazards: set[str] = set()
@@ -99,10 +105,11 @@ class Engine:
         """Results as they come. One that rests on a test that proves flaky is given again."""
         if not candidates:
             return
+        todo = [jobs.Job(c, self._effect(c), self._hints(c), self._nearby(c)) for c in candidates]
         self._run_alone(candidates)
-        todo = [jobs.Job(c, self._site(c), self._hints(c), self._nearby(c)) for c in candidates]
         loaded = {c.mutant.path: self._sites[c.mutant.path, _LOADED] for c in candidates}
         todo = with_stages(todo, self.baseline, loaded)
+        todo.sort(key=self._may_run_away, reverse=True)  # or the run might end by waiting for one
         settled: list[tuple[jobs.Job, jobs.Ruling]] = []
 
         def call(batch: list[jobs.Job]) -> jobs.Judge:
@@ -119,6 +126,9 @@ class Engine:
             todo = [job for job, _ in compress(settled, doubted)]
             settled = [pair for pair, again in zip(settled, doubted, strict=True) if not again]
             yield from (self.reach(job.candidate) for job in todo)
+
+    def _may_run_away(self, job: jobs.Job) -> bool:
+        return job.candidate.unit.has_while and not self.baseline.is_static(job.site)
 
     def _worth_a_worker(self, todo: list[jobs.Job]) -> int:
         """How many mutants take as long as it takes one more worker to collect the tests."""
@@ -145,13 +155,24 @@ class Engine:
             }
             exposed = [index for index in exposed if index in named]
         if exposed:
-            for index, alone in list(self._pool.share(exposed, jobs.RunAlone)):
-                self.baseline.note_alone(index, alone and alone.hits)
-            tests = self.baseline.tests
-            self._pool.tell(jobs.Dependent([index for index in exposed if tests[index].dependent]))
+            for index, answer in list(self._pool.share(exposed, jobs.RunAlone)):
+                alone = answer or jobs.Alone()
+                self.baseline.note_alone(index, alone.hits, alone.writes)
+            tests = {index: self.baseline.tests[index] for index in exposed}
+            odd = {index: t for index, t in tests.items() if t.dependent or t.writes_alone}
+            self._pool.tell(jobs.Revise(odd))
 
     def _site(self, candidate: Candidate) -> int:
         return self._sites[candidate.mutant.path, candidate.node]
+
+    def _effect(self, candidate: Candidate) -> int:
+        """Its site. But a default argument has no effect until it is used."""
+        site = self._site(candidate)
+        if not candidate.default:
+            return site
+        use = self._sites[candidate.mutant.path, candidate.default.node]
+        self.baseline.add_reach(use, site)  # these tests import the file anew, as in a child
+        return use
 
     def _hints(self, candidate: Candidate) -> tuple[int, ...]:
         scopes = (self._scopes.get((candidate.mutant.path, user), {}) for user in candidate.users)
@@ -164,9 +185,10 @@ class Engine:
 
     def _result(self, candidate: Candidate, ruling: jobs.Ruling) -> Result:
         baseline, site = self.baseline, self._site(candidate)
+        unseen = ruling.verdict is Verdict.SURVIVED and not candidate.must_fail
         return Result(
             candidate.mutant,
-            ruling.verdict,
+            Verdict.NO_COVERAGE if unseen and not baseline.is_covered(site) else ruling.verdict,
             ruling.reason,
             tuple(baseline.tests[index].node for index in baseline.covered_by(site)),
             tuple(baseline.tests[index].node for index in ruling.killers),

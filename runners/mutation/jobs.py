@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from redproof.reports.mutation.model import Route, Source, Verdict
-from redproof.runners.mutation.baseline import Baseline
+from redproof.runners.mutation.baseline import Baseline, TestFacts
 from redproof.runners.mutation.harness.wire import WHOLE, Part
 from redproof.runners.mutation.mutants.candidate import Candidate
 
@@ -40,6 +40,8 @@ class Load:
     sites: dict[str, dict[int, int]]
     """For each file, the site at each numbered node."""
     pytest_args: list[str]
+    defaults: tuple[tuple[str, str, int], ...] = ()
+    """A file, a function in it, and the site that stands for any use of its defaults."""
 
 
 @dataclass(frozen=True)
@@ -69,15 +71,16 @@ class RunAlone:
 
 @dataclass(frozen=True)
 class Alone:
-    test: int
-    hits: bytes | None
+    hits: bytes | None = None
+    """The probes that it fired, if it passed."""
+    writes: bool = True
 
 
 @dataclass(frozen=True)
-class Dependent:
-    """The tests that did not do alone what they do in the suite. It comes before any Judge."""
+class Revise:
+    """The tests of which running them alone has taught more. It comes before any Judge."""
 
-    tests: list[int]
+    tests: dict[int, TestFacts]
 
 
 @dataclass(frozen=True)
@@ -105,4 +108,4 @@ class Ruling:
     note: str = ""
 
 
-Call = Open | Load | Survey | CollectAhead | Brief | RunAlone | Dependent | Judge
+Call = Open | Load | Survey | CollectAhead | Brief | RunAlone | Revise | Judge

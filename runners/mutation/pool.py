@@ -142,13 +142,13 @@ class Pool:
 
 
 class _Work(Generic[Item]):
-    """Each worker has a stretch of neighbouring items, since what it learns carries over."""
+    """Each core has a stretch of neighbouring items, since what a worker learns carries over."""
 
     def __init__(self, items: Sequence[Item], workers: int, most: int) -> None:
         self._items, self._workers, self._most = items, workers, most
         edges = [-(-len(items) * n // workers) for n in range(workers + 1)]
         self._stretches = {n: deque(range(edges[n], edges[n + 1])) for n in range(workers)}
-        self._cores = threading.Semaphore(0)  # free ones: each of the first workers has its own
+        self._free: queue.SimpleQueue[int] = queue.SimpleQueue()
         self._changed = threading.Condition()
         self._busy = 0
         self._begun: set[int] = set()
@@ -160,18 +160,19 @@ class _Work(Generic[Item]):
         return [self._items[index] for stretch in self._stretches.values() for index in stretch]
 
     def serve(self, seat: _Seat, number: int, make: Callable[[list[Item]], jobs.Call]) -> None:
-        has_core, in_a_row = number < self._workers, 0
+        core, has_core, in_a_row = number, number < self._workers, 0
         try:
             while in_a_row <= MAX_LOSSES:
-                has_core = has_core or self._cores.acquire()
-                if not (batch := self._take(number)):
+                if not has_core:
+                    core, has_core = self._free.get(), True
+                if not (batch := self._take(core)):
                     break
                 try:
                     for answer in seat.call(make([self._items[index] for index in batch])):
                         if isinstance(answer, jobs.Waiting):
-                            self._give_back(number, [batch.pop() for _ in range(len(batch) - 1)])
+                            self._give_back(core, [batch.pop() for _ in range(len(batch) - 1)])
                             has_core = False
-                            self._cores.release()
+                            self._free.put(core)
                         else:
                             self.results.put((self._items[batch.popleft()], answer))
                             in_a_row = 0
@@ -179,18 +180,18 @@ class _Work(Generic[Item]):
                     seat.failure = str(error)
                     in_a_row = 0 if seat.at_work and self._blame(batch) else in_a_row + 1
                 finally:
-                    self._give_back(number, list(reversed(batch)), done=True)
+                    self._give_back(core, list(reversed(batch)), done=True)
         except BaseException as error:
             self.results.put(error)
         finally:
-            self._cores.release()
+            self._free.put(core)
             self.results.put(None)
 
-    def _take(self, number: int) -> deque[int]:
+    def _take(self, core: int) -> deque[int]:
         with self._changed:
-            own = self._stretches.setdefault(number, deque())
-            if number < self._workers and number not in self._begun:
-                self._begun.add(number)
+            own = self._stretches[core]
+            if core not in self._begun:
+                self._begun.add(core)
                 self._changed.notify_all()
             while not own:
                 longest = max(self._stretches.values(), key=len)
@@ -214,8 +215,8 @@ class _Work(Generic[Item]):
             self.results.put((self._items[batch.pop()], None))
             return True
 
-    def _give_back(self, number: int, last_first: list[int], done: bool = False) -> None:
+    def _give_back(self, core: int, last_first: list[int], done: bool = False) -> None:
         with self._changed:
-            self._stretches[number].extendleft(last_first)
+            self._stretches[core].extendleft(last_first)
             self._busy -= done
             self._changed.notify_all()

@@ -180,6 +180,17 @@ CASES = {
         (),
         Route.SUITE,
     ),
+    "it leaves what the original leaves, but sooner": (
+        suite(3, [0, 2], {2: {"writes": True}}),
+        lambda run: (
+            run.mutated and 0 in run.before
+            if run.test == 1
+            else (run.test == 0) == run.mutated and Fate.LEAVES_STATE
+        ),
+        KILLED,
+        (1,),
+        Route.SUITE,
+    ),
     "the killer needs an earlier test": (
         suite(2, each=WRITER),
         lambda run: run.test == 1 and (run.mutated or not run.before),
@@ -209,11 +220,11 @@ CASES = {
         (),
         Route.PROCESS,
     ),
-    "no test can notice": (suite(1, []), kills(0), Verdict.NO_COVERAGE, (), Route.SWAP),
+    "no test can notice": (suite(1, []), kills(0), SURVIVED, (), Route.SWAP),
     "a reader of its text passes": (
         suite(1, [], readers={"app.py": {0}}),
         never,
-        Verdict.NO_COVERAGE,
+        SURVIVED,
         (),
         Route.SWAP,
     ),

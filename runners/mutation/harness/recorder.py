@@ -12,7 +12,7 @@ from typing import Any
 
 import pytest
 
-from . import internals
+from . import defaults, internals
 from .wire import Ended, Event, Launch, Opened, Outside, Shared, Step
 
 _WRITES = os.O_WRONLY | os.O_RDWR
@@ -49,6 +49,7 @@ class Recorder:
             "file:",
         )
         self._targets = set(launch.targets)
+        self._defaults = defaults.Defaults(launch.defaults, self._marks)
         self._modules, self._module_count = set(sys.modules), 0
         self._hits: set[int] = set()
         self._reads: set[str] = set()
@@ -88,6 +89,7 @@ class Recorder:
 
     def end_test(self) -> Ended:
         seconds = now() - self._began - self._fixture_seconds
+        self._defaults.note_children(in_test=True)
         return Ended(
             seconds=seconds,
             hits=self._take_hits(),
@@ -98,6 +100,7 @@ class Recorder:
         )
 
     def report_outside(self) -> None:
+        self._defaults.note_children(in_test=False)
         hits, reads = self._take_hits(), self._take_reads()
         if hits or reads:
             self._has_reported = True
@@ -165,6 +168,8 @@ class Recorder:
             # A test may have mocked what we call, or removed its working folder.
             with contextlib.suppress(Exception):
                 self._note(event, arguments)
+        elif event in defaults.EVENTS:
+            self._defaults.note(event, arguments)
 
     def _note(self, event: str, arguments: tuple[Any, ...]) -> None:
         place = arguments[1] if event.startswith("socket") else arguments[0]

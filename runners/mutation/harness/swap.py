@@ -1,4 +1,4 @@
-"""Give the functions that already exist a mutant's code."""
+"""Give the functions that already exist a mutant's code, or its default argument."""
 
 import gc
 import linecache
@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Iterator
 from functools import cache
 from types import AsyncGeneratorType, CodeType, CoroutineType, FunctionType, GeneratorType
+from typing import cast
 
 from .wire import Swap
 
@@ -39,7 +40,7 @@ class _File:
 class LiveFunctions:
     def __init__(self, targets: list[str]) -> None:
         self._files: dict[str, _File] = {}
-        self._swapped: list[tuple[FunctionType, CodeType]] = []
+        self._swapped: list[tuple[FunctionType, str, object]] = []
         wanted, real = set(targets), cache(os.path.realpath)
         for item in gc.get_objects():
             kind = type(item)
@@ -80,14 +81,27 @@ class LiveFunctions:
             for function in file.functions[old]:
                 if new.co_freevars != old.co_freevars:
                     return False
-                self._swapped.append((function, function.__code__))
-                function.__code__ = new
+                self._set(function, "__code__", new)
+        if swap.default:
+            for function in file.functions[outermost[0]]:
+                self._set(function, *_with_default(function, *swap.default))
         for name in file.names:
             linecache.cache.pop(name, None)
         return True
 
     def undo(self) -> None:
         while self._swapped:
-            function, code = self._swapped.pop()
-            function.__code__ = code
-            linecache.cache.pop(code.co_filename, None)
+            function, name, value = self._swapped.pop()
+            setattr(function, name, value)
+            linecache.cache.pop(function.__code__.co_filename, None)
+
+    def _set(self, function: FunctionType, name: str, value: object) -> None:
+        self._swapped.append((function, name, getattr(function, name)))
+        setattr(function, name, value)
+
+
+def _with_default(function: FunctionType, slot: int | str, value: object) -> tuple[str, object]:
+    if isinstance(slot, str):
+        return "__kwdefaults__", cast(dict[str, object], function.__kwdefaults__) | {slot: value}
+    old = cast(tuple[object, ...], function.__defaults__)
+    return "__defaults__", (*old[:slot], value, *old[slot + 1 :])

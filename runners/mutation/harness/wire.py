@@ -32,6 +32,8 @@ class Launch(NamedTuple):
     """A hash of the state of `random` after collection, in another process."""
     watch: int = -1
     """A descriptor that is readable once a file has changed."""
+    defaults: tuple[tuple[str, str, int], ...] = ()
+    """A file, a function in it, and the probe to set if its defaults are read or changed."""
 
 
 class Swap(NamedTuple):
@@ -41,6 +43,8 @@ class Swap(NamedTuple):
     function: str
     lines: tuple[int, int]
     codes: list[tuple[tuple[int, ...], CodeType]]
+    default: tuple[int | str, object] | None = None
+    """In place of new code: a default argument's place or name, and its new value."""
 
 
 class Request(NamedTuple):

@@ -7,6 +7,18 @@ from redproof.runners.mutation.mutants.units import Unit
 
 
 @dataclass(frozen=True, slots=True)
+class Default:
+    """A mutant's value for a default argument."""
+
+    node: int
+    """The number of the function's parameters. Their probe says that the defaults were used."""
+    function: str
+    slot: int | str
+    """A place in `__defaults__`, or a name in `__kwdefaults__`."""
+    literal: str
+
+
+@dataclass(frozen=True, slots=True)
 class Candidate:
     mutant: Mutant
     node: int
@@ -19,13 +31,14 @@ class Candidate:
     waiver: str = ""
     users: tuple[str, ...] = ()
     """For code that runs at import: the functions that mention the name it defines."""
+    default: Default | None = None
     must_fail: tuple[str, ...] = ()
     """For a named mutant: the tests that must go red."""
 
     @property
     def is_swappable(self) -> bool:
-        """Whether new code for one function is all that it takes."""
-        return bool(self.unit.function) and not self.at_compile_time
+        """Whether new code or a new default for one function is all that it takes."""
+        return bool(self.unit.function or self.default) and not self.at_compile_time
 
 
 @dataclass(frozen=True)

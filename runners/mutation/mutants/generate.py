@@ -6,7 +6,7 @@ import re
 import sys
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from types import CodeType
 
@@ -15,6 +15,7 @@ import libcst
 from redproof.reports.mutation.model import Mutant, Source
 from redproof.runners.mutation.mutants.candidate import Candidate, Generated
 from redproof.runners.mutation.mutants.comments import apply_comments
+from redproof.runners.mutation.mutants.defaults import default_of
 from redproof.runners.mutation.mutants.exclusions import Exclusions
 from redproof.runners.mutation.mutants.flow_operators import flow_edits
 from redproof.runners.mutation.mutants.layout import Layout
@@ -132,10 +133,15 @@ class _Generator:
             edit.operator,
             scope,
         )
-        users = () if unit.function else self._users(statement, scope)
-        return Candidate(
-            mutant, self._numbers[site], unit, statement.lineno, at_compile_time, edit.waiver, users
+        candidate = Candidate(
+            mutant, self._numbers[site], unit, statement.lineno, at_compile_time, edit.waiver
         )
+        if unit.function:
+            return candidate
+        default = (
+            None if unit is self._units.module else default_of(tree, node, edit, self._numbers)
+        )
+        return replace(candidate, users=self._users(statement, scope), default=default)
 
     def _is_plain_literal(self, edit: Edit, node: ast.AST) -> bool:
         return (

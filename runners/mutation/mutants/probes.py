@@ -125,7 +125,16 @@ class _Prober:
             for field in node._fields:
                 if field not in ordered:
                     self._field(node, field, None, False)
+            if isinstance(node, FUNCTIONS) and node.args in self._sites:
+                self._probe_entry(node)
         return probe if isinstance(node, ast.keyword) and node.arg else None
+
+    def _probe_entry(self, function: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
+        """Shared with no site, since the harness also sets it when the defaults are looked at."""
+        byte = self._sites[function.args]
+        self.shared[byte] = byte
+        at = int(is_docstring(function.body[0], function))
+        function.body[at:at] = ast.parse(f"{self._name}[{byte}] = 1").body
 
     def _first_then_rest(self, values: list[ast.expr], probe: int | None) -> list[ast.expr]:
         return [self._place(v, None if i else probe)[0][0] for i, v in enumerate(values)]
@@ -148,7 +157,7 @@ class _Prober:
 
     def _place(self, node: Any, probe: int | None) -> tuple[list[Any], int | None]:
         """The nodes that stand in place of `node`."""
-        byte = self._sites.get(node)
+        byte = None if isinstance(node, ast.arguments) else self._sites.get(node)
         if byte is not None:
             self.shared[byte] = byte if probe is None else probe
         if byte is None or probe is not None:

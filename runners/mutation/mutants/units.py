@@ -25,6 +25,7 @@ class Unit:
     flags: int
     function: str
     """The qualified name of the function that the unit is, or "" if it runs at import."""
+    has_while: bool = False
 
     def code(self, text: str, edit: Span | None = None, replacement: str = "") -> str:
         start, end = self.span
@@ -74,7 +75,8 @@ class Units:
             )
         name = ".".join(vars(n)["name"] for n in (*classes, node)) if in_body else ""
         span = Span(tree.line_start(start), tree.line_end(end))
-        unit = Unit(span, tree.line(start), header, self._flags, name)
+        has_while = any(isinstance(inner, ast.While) for inner in ast.walk(node))
+        unit = Unit(span, tree.line(start), header, self._flags, name, has_while)
         try:
             unit.compile(unit.code(tree.text))
         except SyntaxError:  # it shares a line with another statement

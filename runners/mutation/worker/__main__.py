@@ -48,11 +48,11 @@ class Worker:
             case jobs.Brief():
                 self._lab.brief(call.baseline)
                 self._baseline = call.baseline
-            case jobs.Dependent():
-                for index in call.tests:
-                    self._baseline.tests[index].dependent = True
+            case jobs.Revise():
+                for index, test in call.tests.items():
+                    self._baseline.tests[index] = test
             case jobs.RunAlone():
-                yield from (jobs.Alone(test, self._surveyor.alone(test)) for test in call.tests)
+                yield from map(self._surveyor.alone, call.tests)
             case jobs.Judge():
                 yield from self._rule(call)
 

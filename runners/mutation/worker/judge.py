@@ -10,12 +10,10 @@ from redproof.runners.mutation.harness.state import UNKNOWN
 from redproof.runners.mutation.jobs import Job, Ruling, Stage
 from redproof.runners.mutation.worker.auditor import Auditor, Finding, Setting
 from redproof.runners.mutation.worker.lab import ROUTES, Lab, Variant
-from redproof.runners.mutation.worker.planner import Planner
+from redproof.runners.mutation.worker.planner import GUESSES, Planner
 from redproof.runners.mutation.worker.pytest_process import Trial
 from redproof.runners.mutation.worker.variants import variant_of
 
-GUESSES = 3
-"""How many likely killers are tried on their own before tests are run in the suite's order."""
 ATTEMPTS = 4
 _UNRELIABLE = "the suite does not pass reliably without it"
 
@@ -28,6 +26,8 @@ class Case:
     stage: Stage | None = None
     tried: set[int] = field(default_factory=set)
     """Tests that a scout has run, and that did not fail."""
+    stalled: set[int] = field(default_factory=set)
+    """Those of them that it gave up waiting for."""
 
     def setting(self, tests: Iterable[int] | None, finish: bool = False) -> Setting:
         stage = self.stage if self.route is Route.IMPORT else None
@@ -61,12 +61,10 @@ class Judge:
             ruling = self._guess_at_import(case) or self._whole_suite(case)
         else:
             ruling = self._among(case, witnesses - self.auditor.flaky) or self._whole_suite(case)
-        if ruling.verdict is Verdict.SURVIVED:
-            if doubted := self.auditor.flaky if anywhere else self.auditor.flaky & witnesses:
-                reason = f"no sound test kills it, and {baseline.tests[min(doubted)].node} is flaky"
-                return Ruling(Verdict.ERROR, reason, route=ruling.route)
-            if not baseline.is_covered(job.site):
-                return Ruling(Verdict.NO_COVERAGE, route=ruling.route)
+        doubted = self.auditor.flaky if anywhere else self.auditor.flaky & witnesses
+        if ruling.verdict is Verdict.SURVIVED and doubted:
+            reason = f"no sound test kills it, and {baseline.tests[min(doubted)].node} is flaky"
+            return Ruling(Verdict.ERROR, reason, route=ruling.route)
         return ruling
 
     def _among(self, case: Case, witnesses: set[int]) -> Ruling | None:
@@ -77,10 +75,12 @@ class Judge:
         tests = sorted(planner.likeliest_first(case.job, witnesses), key=case.tried.__contains__)
         if planner.are_free(tests):
             tests[GUESSES:] = planner.quick_ones_first(tests[GUESSES:])
+            tests.sort(key=case.stalled.__contains__)
         else:
-            guesses, tests = tests[:GUESSES], planner.in_suite_order(witnesses)
-            for guess in guesses[len(case.tried) :] if len(witnesses) > 1 else ():
-                setting = case.setting(planner.alone(guess))
+            untried = [test for test in tests if test not in case.tried]
+            tests = planner.in_suite_order(witnesses)
+            for guess in planner.guesses(untried, tests, scouted=bool(case.tried)):
+                setting = case.setting(guess)
                 if not self.auditor.is_unusable(setting):
                     trial = self.run(case, setting)
                     if not trial.passed and (ruling := self._convict(case, setting, trial)):
@@ -102,9 +102,16 @@ class Judge:
         """Whether the tests that were left out would find all as they find it with no mutant."""
         if UNKNOWN in trial.digests:
             return False
-        writes = any(self.baseline.tests[index].writes for index in setting.tests or ())
-        if not writes and not any(trial.digests):
+        assert setting.tests is not None
+        left = {place: digest for place, digest in enumerate(trial.digests) if digest}
+        if not left and not any(self.baseline.tests[index].writes for index in setting.tests):
             return True
+        # The few tests that can leave anything are the same for many mutants.
+        if writers := self.planner.writers_among(setting.tests, checkpoints):
+            marks = [place is not None for place in writers.values()]
+            usual = self.auditor.usual_digests(replace(setting, tests=tuple(writers)), marks)
+            if usual and left == {p: d for p, d in zip(writers.values(), usual, strict=True) if d}:
+                return True
         return trial.digests == self.auditor.usual_digests(setting, checkpoints)
 
     def _guess_at_import(self, case: Case) -> Ruling | None:
@@ -118,33 +125,39 @@ class Judge:
 
     def _whole_suite(self, case: Case) -> Ruling:
         """As plain pytest would, less the flaky tests."""
-        attempts = ATTEMPTS
-        while True:
+        while not (ruling := self._try_the_suite(case)):
+            if case.route is Route.PROCESS:
+                return Ruling(Verdict.ERROR, _UNRELIABLE, route=case.route)
+            self._slow_down(case)
+        return ruling
+
+    def _try_the_suite(self, case: Case) -> Ruling | None:
+        """None if the case's route cannot settle it."""
+        for _ in range(ATTEMPTS):
             flaky = self.auditor.flaky
             sound = (i for i in range(len(self.baseline.tests)) if i not in flaky)
             setting = case.setting(sound if flaky else None, finish=True)
             shown = Route.SUITE if case.route is Route.SWAP else case.route
-            if attempts and not self.auditor.is_unusable(setting):
-                trial = self.auditor.run(setting, case.variant)
-                if trial.passed:
-                    return Ruling(Verdict.SURVIVED, route=shown)
-                if not (trial.refusal or trial.lost):
-                    if ruling := self._uphold_in_suite(case, setting, trial):
-                        return replace(ruling, route=shown)
-                    if not self.auditor.is_unusable(self._control_for(setting, trial)):
-                        attempts -= 1
-                        continue
-            if case.route is Route.PROCESS:
-                return Ruling(Verdict.ERROR, _UNRELIABLE, route=case.route)
-            attempts = ATTEMPTS
-            self._slow_down(case)
+            if self.auditor.is_unusable(setting):
+                break
+            trial = self.auditor.run(setting, case.variant)
+            if trial.passed:
+                return Ruling(Verdict.SURVIVED, route=shown)
+            if trial.refusal or trial.lost:
+                break
+            control = self._control_for(setting, trial)
+            if ruling := self._uphold_in_suite(case, control, trial):
+                return replace(ruling, route=shown)
+            if self.auditor.is_unusable(control):
+                break
+        return None
 
-    def _uphold_in_suite(self, case: Case, setting: Setting, trial: Trial) -> Ruling | None:
+    def _uphold_in_suite(self, case: Case, control: Setting, trial: Trial) -> Ruling | None:
         """The killer on its own is the cheapest to audit, if it fails there too."""
         killer = self.planner.place(trial.running)
         if killer is not None and not trial.runaway and (ruling := self._alone(case, (), trial)):
             return ruling
-        return self.uphold(case, self._control_for(setting, trial), trial)
+        return self.uphold(case, control, trial)
 
     def _control_for(self, setting: Setting, trial: Trial) -> Setting:
         """Once all is collected, the tests after the killer do not matter."""

@@ -27,7 +27,7 @@ from redproof.runners.mutation.worker.pytest_process import (
 from redproof.runners.mutation.worker.workspace import Workspace
 
 TIME_FACTOR = 10
-SCOUT_SECONDS = 0.15
+SCOUT_SECONDS = 0.05
 """A scout gives up early, since another test may give a plain failure at once."""
 BASE_MEMORY, MEMORY_FACTOR = 1 << 30, 2
 NO_LIMITS = Limits(lambda _: math.inf, math.inf)
@@ -57,6 +57,8 @@ class Lab:
         self._refused: set[Stage] = set()
         self._served_marks = ""
         self._early: PytestProcess | None = None
+        self._parked: dict[Route, PytestProcess] = {}
+        """Servers of the real code, while others serve probed code."""
         self._baseline: Baseline | None = None
         self._limits = self._scout_limits = NO_LIMITS
         self.on_idle: Callable[[], None] = lambda: None
@@ -74,19 +76,19 @@ class Lab:
 
         memory = BASE_MEMORY + MEMORY_FACTOR * baseline.memory
         self._limits = Limits(allowed, memory, lambda: self.on_idle())
-        self._scout_limits = Limits(lambda test: SCOUT_SECONDS if test else allowed(None), memory)
+        self._scout_limits = Limits(
+            lambda test: SCOUT_SECONDS if test else allowed(None), memory, poll=SCOUT_SECONDS / 5
+        )
 
     def collect_ahead(self) -> None:
         """Use the time in which another worker takes the baseline."""
-        if not self._early and not self.log.exists():  # the log is the baseline's
+        if not (self._early or self._served_marks):
             self._early = self._start(Route.SWAP, ORIGINAL)
 
     def offers(self, route: Route, variant: Variant = ORIGINAL) -> bool:
         """Start the process whose forks serve this route, unless they would be unfaithful."""
         if variant.marks != self._served_marks:
-            self.close()
-            self._clean_up()
-            self._served_marks = variant.marks
+            self._change_over(variant.marks)
         if self._early and route is not Route.SWAP:
             self._drop_early()  # the files are about to change under it
         if route is Route.PROCESS or route in self._servers:
@@ -154,6 +156,17 @@ class Lab:
                 self._clean_up(trial)
         return trial
 
+    def _change_over(self, marks: str) -> None:
+        """Between probed code and the real code."""
+        if self._early and self._baseline:
+            self.offers(Route.SWAP)
+        self._drop_early()
+        self._recall_scout()
+        while self._servers and not marks:
+            self._servers.popitem()[1].close()
+        self._servers, self._parked, self._served_marks = self._parked, self._servers, marks
+        self._clean_up()
+
     def _move_to(self, stage: Stage | None) -> bool:
         assert self._baseline is not None
         server, advance = self._servers[Route.IMPORT], None
@@ -183,8 +196,9 @@ class Lab:
 
     def close(self) -> None:
         self._drop_early()
-        while self._servers:
-            self._servers.popitem()[1].close()
+        for servers in (self._servers, self._parked):
+            while servers:
+                servers.popitem()[1].close()
 
     def _start(self, route: Route, variant: Variant) -> PytestProcess:
         log = self.log if route is Route.PROCESS and not self._baseline else Path(os.devnull)
@@ -201,6 +215,7 @@ class Lab:
             variant.marks,
             random_state=baseline.collected.random_state if baseline else 0,
             watch=workspace.harness_watch.descriptor,
+            defaults=self.load.defaults if variant.marks else (),
         )
         if route is Route.SWAP:
             modules = tuple(baseline.modules if baseline else ())
@@ -214,15 +229,17 @@ class Lab:
             )
         return launch
 
+    def _spared(self) -> list[int]:
+        return [server.pid for server in (*self._servers.values(), *self._parked.values())]
+
     def _strays(self, running: PytestProcess) -> list[int]:
         if psutil.LINUX:
-            return processes.strays([running.pid, *(s.pid for s in self._servers.values())])
+            return processes.strays([running.pid, *self._spared()])
         return []
 
     def _clean_up(self, trial: Trial | None = None) -> None:
-        spared = [server.pid for server in self._servers.values()]
         if psutil.LINUX:
-            processes.end_strays(spared)
+            processes.end_strays(self._spared())
         elif trial and trial.runaway:
             self.close()
             processes.end_marked(str(self.workspace.home))

@@ -3,7 +3,7 @@
 import re
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache, lru_cache
 from itertools import accumulate
 
@@ -15,12 +15,18 @@ CAUTION_SECONDS = 3.0
 """Earlier tests that leave state are run first even with no sign of a need, if doing so for every
 site costs less than this."""
 QUICK_SECONDS = 0.01
+GUESSES = 3
+"""How many likely killers are tried first, before tests are run in the suite's order."""
+GUESS_SHARE, SCOUTED_GUESS_SHARE = 0.6, 0.3
 IMPORT_FILES, IMPORT_TESTS = 2, 60
 SCOUT_TESTS, SCOUT_SHARE = 4, 0.15
-_OVERHEAD, _FORK = 0.001, 0.04
+_OVERHEAD, _FORK, _SMALL_FORK = 0.001, 0.04, 0.015
 _FIRST_AUDIT = 0.006
 """A test's first kill is audited. This is the share of that cost that one mutant bears."""
-_PRIOR = 0.3
+_STALL = 0.02
+"""What a test that has once hung is expected to cost."""
+_PRIOR, _READER = 0.3, 0.05
+"""A test's chance to kill, and what is left of it if the test is about the source's text."""
 
 
 class Planner:
@@ -43,6 +49,7 @@ class Planner:
                 self._sharing[fixture].append(index)
         self._records: dict[object, dict[int, list[int]]] = defaultdict(dict)
         self._killers: set[int] = set()
+        self._stallers: set[int] = set()
         # If the tests take less time than starting pytest, the whole suite is the better next try.
         self._is_quick = sum(test.seconds for test in self._tests) < baseline.seconds
         self.alone = cache(self._alone)
@@ -94,14 +101,16 @@ class Planner:
         own = set(_words(job.candidate.mutant.scope))
 
         specialists = self._specialists(job.site, job.nearby)
+        readers = self._baseline.readers.get(job.candidate.mutant.path, ())
 
         def worth(index: int) -> float:
             chance = _PRIOR * (1 + len(own & self._words(index))) * self._novelty[index]
-            chance += specialists.get(index, 0)
+            chance = (chance + specialists.get(index, 0)) * (_READER if index in readers else 1)
             for record in records:
                 if seen := record.get(index):
                     chance = (seen[0] + chance) / (seen[1] + 1)
-            return -chance / (self._cost(index) + _FIRST_AUDIT * (index not in self._killers))
+            extra = _FIRST_AUDIT * (index not in self._killers) + _STALL * (index in self._stallers)
+            return -chance / (self._cost(index) + extra)
 
         return sorted(tests, key=worth)
 
@@ -122,6 +131,42 @@ class Planner:
         ranked = self.likeliest_first(job, tests)
         spent = accumulate(self._tests[index].seconds for index in ranked)
         return ranked[: max(SCOUT_TESTS, sum(seconds < budget for seconds in spent))]
+
+    def guesses(
+        self, likeliest: Sequence[int], ordered: Sequence[int], scouted: bool
+    ) -> list[Sequence[int]]:
+        """Trials that are worth making before the `ordered` one, for a part of its cost."""
+        tests = [self._tests[index] for index in ordered]
+        whole = sum(test.seconds for test in tests) + max(test.setup_seconds for test in tests)
+        budget = (SCOUTED_GUESS_SHARE if scouted else GUESS_SHARE) * (_SMALL_FORK + whole)
+        together: list[int] = []
+        trials: list[Sequence[int]] = []
+        for index in likeliest[:IMPORT_TESTS]:
+            is_single = len(self.alone(index)) == 1
+            is_new_trial = not (is_single and together)
+            cost = self._cost(index) + _SMALL_FORK * is_new_trial
+            if cost > budget or (is_new_trial and len(trials) == GUESSES):
+                continue
+            budget -= cost
+            if is_new_trial:
+                trials.append(together if is_single else self.alone(index))
+            if is_single:
+                together.append(index)
+        return trials
+
+    def writers_among(
+        self, tests: Sequence[int], checkpoints: Sequence[bool]
+    ) -> dict[int, int | None]:
+        """Those that may leave something. The last before a checkpoint maps to that one's place."""
+        writers: dict[int, int | None] = {}
+        latest = None
+        for place, index in enumerate(tests):
+            test = self._tests[index]
+            if test.writes or test.writes_alone or test.dependent or test.shares:
+                writers[latest := index] = None
+            if checkpoints[place] and latest is not None:
+                writers[latest], latest = place, None
+        return writers
 
     def quick_ones_first(self, tests: list[int]) -> list[int]:
         """These in the suite's order, since neighbours need no digest between them."""
@@ -156,6 +201,9 @@ class Planner:
                 seen = record.setdefault(index, [0, 0])
                 seen[0] += index == killer
                 seen[1] += 1
+
+    def note_stall(self, index: int) -> None:
+        self._stallers.add(index)
 
     def _measure_cost(self, index: int) -> float:
         tests = [self._tests[needed] for needed in self.alone(index)]

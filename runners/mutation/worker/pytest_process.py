@@ -15,7 +15,7 @@ from redproof.runners.mutation.worker import processes
 from redproof.runners.mutation.worker.overlay import Overlay
 
 POLL_SECONDS = 0.05
-IDLE_SECONDS = 0.5
+IDLE_SECONDS = 0.25
 BASE_SECONDS = 5.0
 """Every test is allowed this, on top of a multiple of its usual time."""
 NUDGE_SECONDS = BASE_SECONDS - 0.2
@@ -42,6 +42,7 @@ class Limits:
     memory: float
     on_idle: Callable[[], None] | None = None
     """Called once a trial has long been waiting for something other than a core."""
+    poll: float = POLL_SECONDS
 
 
 @dataclass
@@ -170,7 +171,7 @@ class PytestProcess:
         sampled = ticked = time.monotonic()
         stopped, nudged = False, not on_idle
         while True:
-            self._wait()
+            self._wait(limits.poll)
             has_ended = self._process.poll() is not None  # first, so that its last words are read
             known = len(trial.events)
             for event in self._events_so_far():
@@ -199,7 +200,7 @@ class PytestProcess:
                 trial.exit_code = None if self._forks else self._process.returncode
                 return trial
             # While tests come and go, only memory needs watching.
-            pause = POLL_SECONDS * (10 if len(trial.events) > known else 1)
+            pause = limits.poll * (10 if len(trial.events) > known else 1)
             if (now := time.monotonic()) - sampled >= pause:
                 pids = [pid for top in (self._leader, *strays()) for pid in processes.tree(top)]
                 # A long gap means that we were suspended, and the trial with us.
@@ -226,8 +227,8 @@ class PytestProcess:
             processes.kill_group(self._leader)
         self._leader = self.pid
 
-    def _wait(self) -> None:
-        for descriptor, _ in self._poll.poll(POLL_SECONDS * 1000):
+    def _wait(self, seconds: float) -> None:
+        for descriptor, _ in self._poll.poll(seconds * 1000):
             if descriptor == self._controller:
                 raise DismissedError
             if not os.read(self._bell, 1 << 12):

@@ -17,7 +17,7 @@ from redproof.runners.mutation.worker.lab import Variant
 from redproof.runners.mutation.worker.planner import QUICK_SECONDS
 from redproof.runners.mutation.worker.pytest_process import Trial
 
-MAX_STALLS = 2
+MAX_STALLS = 5
 FIRST_CONTROLS = 3
 
 
@@ -28,7 +28,7 @@ class Scout:
             index
             for index, test in enumerate(judge.baseline.tests)
             if test.seconds < QUICK_SECONDS
-            and not test.exclusive
+            and not (test.exclusive or test.writes_alone)
             and judge.planner.are_free([index])
         }
         self._kills: Counter[int] = Counter()
@@ -51,8 +51,7 @@ class Scout:
             return None
         tests = self._fit.intersection(judge.baseline.reaching(case.job.site)) - judge.auditor.flaky
         queue = judge.planner.worth_scouting(case.job, tests)
-        stalls = 0
-        while queue and stalls < MAX_STALLS:
+        while queue and len(case.stalled) < MAX_STALLS:
             trial = self._run(case.variant, *queue)
             ran, queue = queue[: trial.started], queue[trial.started :]
             if trial.failure and ran:
@@ -64,7 +63,9 @@ class Scout:
             if not (ran and (trial.passed or trial.runaway)):
                 break
             case.tried.update(ran)
-            stalls += bool(trial.runaway)
+            if trial.runaway:
+                case.stalled.add(ran[-1])
+                judge.planner.note_stall(ran[-1])
         return None
 
     def _confirm(self, case: Case, index: int, trial: Trial) -> Ruling | None:

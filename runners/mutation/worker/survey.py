@@ -9,7 +9,7 @@ from redproof.reports.exits import NoEvidenceError, UsageError
 from redproof.reports.mutation.model import Route
 from redproof.runners.mutation.baseline import Baseline, TestFacts
 from redproof.runners.mutation.harness import wire
-from redproof.runners.mutation.jobs import Survey
+from redproof.runners.mutation.jobs import Alone, Survey
 from redproof.runners.mutation.mutants.probes import add_probes
 from redproof.runners.mutation.worker.lab import ORIGINAL, ROUTES, Lab, Variant
 from redproof.runners.mutation.worker.pytest_process import Trial
@@ -59,13 +59,13 @@ class Surveyor:
         baseline.flaky = {places[node] for node in flaky if node in places}
         return baseline
 
-    def alone(self, test: int) -> bytes | None:
-        """The probes that a test fires on its own, or None if it fails."""
+    def alone(self, test: int) -> Alone:
         route = next(route for route in ROUTES if self._lab.offers(route, self._probed))
         trial = self._lab.run(route, self._probed, [test], survey=True, stay=route is Route.SWAP)
         if not trial.passed:
-            return None
-        return b"".join(e.hits for e in trial.events if isinstance(e, wire.Ended | wire.Shared))
+            return Alone()
+        hits = (e.hits for e in trial.events if isinstance(e, wire.Ended | wire.Shared))
+        return Alone(b"".join(hits), writes=not trial.stayed)
 
     def _run_probed(self, call: Survey) -> Trial:
         variant = self._probed

@@ -23,12 +23,15 @@ def variant_of(candidate: Candidate, source: Source, root: Path) -> Variant:
     if not candidate.is_swappable:
         return Variant(files)
     path = str(root / source.path)
+    last = unit.line + len(source.text[unit.span.start : unit.span.end].encode().splitlines()) - 1
+    if default := candidate.default:
+        value = default.slot, ast.literal_eval(default.literal)
+        return Variant(files, wire.Swap(path, default.function, (unit.line, last), [], value))
     old = _original(unit, source.text)
     text = unit.code(source.text, Span(mutant.start, mutant.end), mutant.replacement)
     pairs = list(_changed(old, _function(unit, text, path)))
     if any(was.co_freevars != now.co_freevars for _, was, now in pairs):
         pairs = list(_changed(old, _function(unit, _keeping_closures(text, old), path)))
-    last = unit.line + len(source.text[unit.span.start : unit.span.end].encode().splitlines()) - 1
     codes = [(place, now) for place, _, now in pairs]
     return Variant(files, wire.Swap(path, unit.function, (unit.line, last), codes))
 

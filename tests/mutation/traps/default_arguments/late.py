@@ -1,0 +1,2 @@
+def imported_by_a_test(depth=8):
+    return depth

@@ -1,0 +1,2 @@
+def serve(port=5):
+    pass
