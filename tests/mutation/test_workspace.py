@@ -153,3 +153,13 @@ def test_paths_and_imports_lead_to_the_copy(project, outside):
     assert {word: overlay.moved(word) for word in words} == words
     command = [overlay.python, "-I", "-c", "import shop; print(shop.__file__, end='')"]
     assert subprocess.check_output(command, text=True) == f"{copy.root}/lib/shop/__init__.py"
+
+
+def test_the_harness_does_not_lead_to_the_copy_when_redproof_is_the_subject(project):
+    overlay = Overlay(copy_of(project.write({"harness/main.py": ""})), ["harness/main.py"])
+    code = (
+        "import sys; sys.modules['_redproof'] = package = type(sys)('_redproof');"
+        "package.__path__ = sys.argv[1:]; print(__import__('_redproof.main').main.__file__, end='')"
+    )
+    found = subprocess.check_output([overlay.python, "-c", code, project.root / "harness"])
+    assert found.decode() == f"{project.root}/harness/main.py"

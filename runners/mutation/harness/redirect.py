@@ -49,6 +49,8 @@ class Redirect:
         return self.redirected(next(filter(None, specs), None))
 
     def redirected(self, spec: ModuleSpec | None) -> ModuleSpec | None:
+        if spec and spec.name.startswith("_redproof."):
+            return spec  # the harness, which stays as it is when redproof is the subject
         if spec and spec.origin and type(spec.loader) is SourceFileLoader:
             origin = self.installed(self.moved(spec.origin))
             if origin != spec.origin:
