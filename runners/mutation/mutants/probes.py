@@ -87,7 +87,8 @@ def add_probes(source: Source, sites: Mapping[int, int], path: str) -> tuple[str
         kept += 1
     head, module.body = module.body[:kept], module.body[kept:]
     prober.descend(module, None)
-    boot = ast.parse(f"exec({_BOOT.format(name=name, path=path)!r}, {{}})").body
+    # An import hook of the project's may ask who is importing.
+    boot = ast.parse(f"exec({_BOOT.format(name=name, path=path)!r}, {{'__name__': {name!r}}})").body
     if 0 in sites:  # the module itself
         prober.shared[sites[0]] = sites[0]
         boot += ast.parse(f"{name}[{sites[0]}] = 1").body
