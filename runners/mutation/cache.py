@@ -2,8 +2,9 @@
 
 import time
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from hashlib import sha256
 from typing import TypeVar
 
 import msgspec
@@ -44,6 +45,8 @@ class Cache:
         """Verdicts are reused only under equal `conditions`, in an unchanged project."""
         self._store, self._fingerprint, self._conditions = store, fingerprint, conditions
         self._unsaved: dict[str, bytes] = {}
+        self._lists: dict[tuple[str, ...], str] = {}
+        """The key of each list of tests. Many mutants share one, so it is stored once."""
         self._next_save = 0.0
         self._spoilt = False
 
@@ -69,7 +72,13 @@ class Cache:
             self._store.drop(self._shelf)
             return None, {}
         wanted = {c.mutant.id: stored[key] for c in candidates if (key := _key(c)) in stored}
-        return facts, _decoded(wanted, Result)
+        found = _decoded(wanted, tuple[Result, str])
+        lists = _decoded({k: stored[k] for _, k in found.values() if k in stored}, tuple[str, ...])
+        return facts, {
+            id: replace(result, covered_by=lists[key])
+            for id, (result, key) in found.items()
+            if key in lists
+        }
 
     def keep_facts(self, facts: Facts) -> None:
         """They come before the verdicts, which are void without them."""
@@ -83,7 +92,11 @@ class Cache:
 
     def keep(self, candidate: Candidate, result: Result) -> None:
         if result.verdict is not Verdict.ERROR:
-            self._unsaved[_key(candidate)] = _encoded(result)
+            if (key := self._lists.get(result.covered_by)) is None:
+                tests = _encoded(result.covered_by)
+                key = self._lists[result.covered_by] = f" tests {sha256(tests).hexdigest()}"
+                self._unsaved[key] = tests
+            self._unsaved[_key(candidate)] = _encoded((replace(result, covered_by=()), key))
         if time.monotonic() >= self._next_save:
             self.save()
 
@@ -108,9 +121,9 @@ class Cache:
     def keep_guards(self, results: Iterable[Result]) -> None:
         """Old guards stay: once a weakened test has let a mutant go, it must not be forgotten."""
         known, entries = self.guards(), {}
+        functions = cache(lambda tests: frozenset(map(function_of, tests)))
         for result in results:
-            mutant = result.mutant
-            tests = frozenset(map(function_of, result.killed_by or result.covered_by))
+            mutant, tests = result.mutant, functions(result.killed_by or result.covered_by)
             old = known[mutant.id].tests if mutant.id in known else frozenset()
             if not tests <= old:
                 entries[mutant.id] = _encoded(Guard(mutant.path, tests | old))

@@ -50,6 +50,7 @@ class Engine:
         self.baseline = self._survey(pytest_args, state)
         self.flaky = set(self.baseline.flaky)
         self._hazards: set[str] = set()
+        self._names: dict[int, tuple[str, ...]] = {}
         self.never_loaded = [
             path for path, _ in nodes if not self.baseline.is_covered(self._sites[path, _LOADED])
         ]
@@ -161,6 +162,7 @@ class Engine:
             tests = {index: self.baseline.tests[index] for index in exposed}
             odd = {index: t for index, t in tests.items() if t.dependent or t.writes_alone}
             self._pool.tell(jobs.Revise(odd))
+            self._names.clear()
 
     def _site(self, candidate: Candidate) -> int:
         return self._sites[candidate.mutant.path, candidate.node]
@@ -183,6 +185,13 @@ class Engine:
         later = (site for line, site in statements.items() if line > candidate.statement)
         return tuple(islice(later, _NEARBY))
 
+    def _covered_by(self, site: int) -> tuple[str, ...]:
+        """One tuple for all the mutants of a probe, since there may be many of both."""
+        baseline = self.baseline
+        if (probe := baseline.probe_of[site]) not in self._names:
+            self._names[probe] = tuple(baseline.tests[i].node for i in baseline.covered_by(site))
+        return self._names[probe]
+
     def _result(self, candidate: Candidate, ruling: jobs.Ruling) -> Result:
         baseline, site = self.baseline, self._site(candidate)
         unseen = ruling.verdict is Verdict.SURVIVED and not candidate.must_fail
@@ -190,7 +199,7 @@ class Engine:
             candidate.mutant,
             Verdict.NO_COVERAGE if unseen and not baseline.is_covered(site) else ruling.verdict,
             ruling.reason,
-            tuple(baseline.tests[index].node for index in baseline.covered_by(site)),
+            self._covered_by(site),
             tuple(baseline.tests[index].node for index in ruling.killers),
             baseline.is_static(site),
             ruling.route,

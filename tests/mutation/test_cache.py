@@ -229,3 +229,19 @@ def test_a_later_releases_cache_is_left_alone(tmp_path):
     store = Store(tmp_path)
     store.write("shelf", {"a": b"b"})
     assert (store.read("shelf"), (tmp_path / FILE_NAME).read_bytes()) == ({}, before)
+
+
+def test_tests_that_many_mutants_share_are_stored_once(project):
+    source = Source("app.py", f"def numbers():\n    return {list(range(100))}\n")
+    candidates = generate(source, Recipe()).candidates
+    tests = tuple(f"test_app.py::test_numbers[{number}]" for number in range(1000))
+    results = {c.mutant.id: Result(c.mutant, Verdict.SURVIVED, "", tests) for c in candidates}
+    with contextlib.closing(Store(project.scratch)) as store:
+        cache = Cache(store, Fingerprint(project.root, ()), ())
+        cache.keep_facts(Facts(Suite(), [], [], {}))
+        for candidate in candidates:
+            cache.keep(candidate, results[candidate.mutant.id])
+        cache.save()
+        assert cache.verdicts(candidates)[1] == results
+    assert len(candidates) >= 100
+    assert (project.scratch / FILE_NAME).stat().st_size < 10 * sum(map(len, tests))
