@@ -3,7 +3,7 @@
     python benchmarks/mutation.py [SUBJECT ...] [--work DIR]
 
 On h11 it also times an unchanged rerun of both tools, and `--since` after a one-line edit.
-Run it on an idle machine. It takes about 20 minutes on 2 cores, most of it mutmut's.
+Run it on an idle machine. It takes about 25 minutes on 2 cores, most of it mutmut's.
 """
 
 import argparse
@@ -13,9 +13,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-from subjects import CHECKOUT, SUBJECTS, Bench, Subject, Timing, timed
+from subjects import CHECKOUT, SUBJECTS, Bench, Subject, Timing, statuses, timed
 
-MEANS = ("h11", "itsdangerous", "cachetools"), ("h11", "itsdangerous", "cachetools", "humanize")
+MEAN_OF = "h11", "itsdangerous", "cachetools", "humanize"
 REPEATS = 3
 EDIT = "h11/_receivebuffer.py", "out = self._data[:count]", "out = self._data[0:count]"
 
@@ -36,11 +36,15 @@ def plain(bench: Bench, subject: Subject, project: Path) -> float:
 
 
 def mutants_judged(project: Path) -> int:
-    report = json.loads((project / ".redproof" / "mutation.json").read_bytes())
-    return sum(len(file["mutants"]) for file in report["files"].values())
+    return len(statuses(project / ".redproof" / "mutation.json"))
 
 
 def compare(bench: Bench, subject: Subject, reruns: dict[str, float]) -> float:
+    def cold() -> Timing:
+        return redproof(bench, subject, bench.fresh_copy(subject), "--operators=mutmut")
+
+    # Our runs are short, and a machine's speed drifts, so they stand on both sides of mutmut's.
+    runs = [cold()]
     project = bench.fresh_copy(subject)
     theirs = mutmut(bench, subject, project)
     metas = (json.loads(path.read_bytes()) for path in (project / "mutants").rglob("*.meta"))
@@ -49,8 +53,8 @@ def compare(bench: Bench, subject: Subject, reruns: dict[str, float]) -> float:
         reruns["mutmut"] = statistics.median(
             mutmut(bench, subject, project).seconds for _ in range(REPEATS)
         )
-    project = bench.fresh_copy(subject)
-    ours = redproof(bench, subject, project, "--operators=mutmut")
+    runs += (cold() for _ in range(REPEATS - 1))
+    ours = sorted(runs, key=lambda run: run.seconds)[REPEATS // 2]
     if mutants_judged(project) != expected:
         sys.exit(
             f"{subject.name}: mutmut made {expected} mutants, and we {mutants_judged(project)}"
@@ -106,9 +110,9 @@ def main() -> None:
     print("| Subject | Mutants | mutmut, s | redproof, s | Times faster | Largest process, MB |")
     print("|---|---|---|---|---|---|")
     ratios = {name: compare(bench, SUBJECTS[name], reruns) for name in options.subjects or SUBJECTS}
-    for names in (names for names in MEANS if ratios.keys() >= set(names)):
-        mean = statistics.geometric_mean(ratios[name] for name in names)
-        print(f"Geometric mean over {', '.join(names)}: {mean:.1f} times faster")
+    if ratios.keys() >= set(MEAN_OF):
+        mean = statistics.geometric_mean(ratios[name] for name in MEAN_OF)
+        print(f"Geometric mean over {', '.join(MEAN_OF)}: {mean:.1f} times faster")
     for name in ratios:
         reach_only(bench, SUBJECTS[name])
     if reruns:

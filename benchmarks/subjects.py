@@ -3,6 +3,8 @@
 Nothing of these projects is in this repository: each is downloaded as an sdist.
 """
 
+import contextlib
+import json
 import os
 import shutil
 import subprocess
@@ -11,6 +13,7 @@ import tarfile
 import threading
 import time
 import venv
+from collections.abc import Container
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -54,7 +57,10 @@ class Timing:
     seconds: float
     megabytes: float
     """The largest resident size of any one process."""
+    all_megabytes: float
+    """The most that all processes held at one time, with shared pages counted once."""
     output: str
+    finished: bool
 
 
 class Bench:
@@ -66,11 +72,11 @@ class Bench:
         self._ready: set[Path] = set()
 
     def redproof(self, *plugins: str) -> Path:
-        return self._environment("-".join(("redproof", *plugins)), str(CHECKOUT), *plugins)
+        return self.environment("-".join(("redproof", *plugins)), str(CHECKOUT), *plugins)
 
     def mutmut(self, *plugins: str) -> Path:
         name = "-".join(("mutmut", *plugins))
-        return self._environment(name, "mutmut~=3.10.0", "freezegun", *plugins)
+        return self.environment(name, "mutmut~=3.10.0", "freezegun", *plugins)
 
     def fresh_copy(self, subject: Subject) -> Path:
         """Unpacked anew, so that the run in it is cold. Both tools read the same settings."""
@@ -99,7 +105,7 @@ class Bench:
             )
         return project
 
-    def _environment(self, name: str, *packages: str) -> Path:
+    def environment(self, name: str, *packages: str) -> Path:
         prefix = self.folder / f"env-{name}"
         if not prefix.exists():
             venv.create(prefix, with_pip=True, symlinks=True)
@@ -113,9 +119,21 @@ def _pip(python: str, command: str, *arguments: str) -> None:
     subprocess.run([python, "-m", "pip", command, "--quiet", *arguments], check=True)
 
 
-def timed(project: Path, *command: object, ok: tuple[int, ...] = (0,), **variables: str) -> Timing:
+def statuses(report: Path) -> list[str]:
+    """From a file in the mutation-testing-report schema."""
+    files = json.loads(report.read_bytes())["files"]
+    return [mutant["status"] for file in files.values() for mutant in file["mutants"]]
+
+
+def timed(
+    project: Path,
+    *command: object,
+    ok: Container[int] = (0,),
+    limit: float | None = None,
+    **variables: str,
+) -> Timing:
     """Time a whole process, and sample the memory of all its descendants."""
-    began, peak, done = time.perf_counter(), 0, threading.Event()
+    began, largest, total, done = time.perf_counter(), 0, 0, threading.Event()
     process = psutil.Popen(
         list(map(str, command)),
         cwd=project,
@@ -125,18 +143,32 @@ def timed(project: Path, *command: object, ok: tuple[int, ...] = (0,), **variabl
     )
 
     def sample() -> None:
-        nonlocal peak
-        while not done.wait(0.5):
-            try:
-                sizes = [each.memory_info().rss for each in (process, *process.children(True))]
-            except psutil.Error:
-                continue
-            peak = max(peak, *sizes)
+        nonlocal largest, total
+        while not done.wait(1):
+            sizes = []
+            for each in _family(process):
+                with contextlib.suppress(psutil.Error):
+                    sizes.append(each.memory_full_info())
+            largest = max([largest, *(size.rss for size in sizes)])
+            total = max(total, sum(getattr(size, "pss", size.rss) for size in sizes))
 
     threading.Thread(target=sample, daemon=True).start()
-    output = process.communicate()[0].decode(errors="replace")
-    seconds = time.perf_counter() - began
+    try:
+        output, finished = process.communicate(timeout=limit)[0], True
+    except subprocess.TimeoutExpired as error:
+        output, finished = error.output or b"", False
+        for each in _family(process):
+            with contextlib.suppress(psutil.Error):
+                each.kill()
+        process.wait()
+    seconds, text = time.perf_counter() - began, output.decode(errors="replace")
     done.set()
-    if process.returncode not in ok:
-        sys.exit(f"{command} ended with {process.returncode} in {project}:\n{output[-2000:]}")
-    return Timing(seconds, peak / 1e6, output)
+    if finished and process.returncode not in ok:
+        sys.exit(f"{command} ended with {process.returncode} in {project}:\n{text[-2000:]}")
+    return Timing(seconds, largest / 1e6, total / 1e6, text, finished)
+
+
+def _family(process: psutil.Process) -> list[psutil.Process]:
+    with contextlib.suppress(psutil.Error):
+        return [process, *process.children(recursive=True)]
+    return []

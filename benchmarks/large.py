@@ -1,0 +1,34 @@
+"""Run `redproof mutate` to the end on a real project of over 10,000 mutants, and watch its memory.
+
+    python benchmarks/large.py [--work DIR]
+
+All operators, 2 jobs, cold.
+"""
+
+import argparse
+from collections import Counter
+from pathlib import Path
+
+from subjects import CHECKOUT, Bench, Subject, statuses, timed
+
+CLICK = Subject("click", "8.5.1", "src", "tests")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("--work", type=Path, default=CHECKOUT / "build" / "benchmarks")
+    bench = Bench(parser.parse_args().work)
+    # Its tests read its own package's metadata.
+    command = bench.redproof(f"{CLICK.name}=={CLICK.version}") / "redproof", "mutate", "--jobs=2"
+    project = bench.fresh_copy(CLICK)
+    run = timed(project, *command, ok=(0, 1))
+    tally = Counter(statuses(project / ".redproof" / "mutation.json"))
+    print(f"{CLICK.name} {CLICK.version}: {tally.total()} mutants, {dict(tally)}")
+    print(
+        f"{run.seconds:.0f} s. Largest process {run.megabytes:.0f} MB, "
+        f"all together {run.all_megabytes:.0f} MB"
+    )
+
+
+if __name__ == "__main__":
+    main()
