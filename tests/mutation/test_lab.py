@@ -203,7 +203,7 @@ def test_a_worker_that_waits_for_its_turn_can_be_dismissed(lab_of, project, cont
 
 def test_a_survey_notes_what_belongs_to_no_test(lab_of):
     tests = """
-        import sys, app, pytest
+        import app, pytest
 
         @pytest.fixture(scope="module")
         def missing():
@@ -211,18 +211,34 @@ def test_a_survey_notes_what_belongs_to_no_test(lab_of):
 
         def test_skipped(missing): pass
 
-        def test_an_address_with_no_port():
-            sys.audit("socket.bind", None, ("can0",))
+        def test_deselected(): pass
     """
     skipped = "import pytest\npytest.skip(allow_module_level=True)"
-    lab = lab_of({"test_app.py": tests, "test_skipped.py": skipped}, "-p", "no:warnings")
+    lab = lab_of(
+        {"test_app.py": tests, "test_skipped.py": skipped}, "-pno:warnings", "-knot deselected"
+    )
     found = Surveyor(lab).survey(jobs.Survey(False))
     assert (found.static, found.reach) == ({LOADED, RETURN}, {})
-    assert [(test.skipped, test.exclusive) for test in found.tests] == [
-        (True, False),
-        (False, False),
-    ]
+    assert ([test.skipped for test in found.tests], found.collected.deselected) == ([True], 1)
     assert (found.collected.skipped, found.collected.end_matters) == (["test_skipped.py"], True)
+
+
+def test_only_a_port_that_the_system_did_not_choose_makes_a_test_exclusive(lab_of):
+    """The tests only raise the events, and open no socket."""
+    steps = [
+        ("bind", ("localhost", 40000), True),
+        ("connect", ("localhost", 40000), False),
+        ("connect", ("localhost", 8000), True),
+        ("bind", ("can0",), False),
+        ("bind", ("localhost", 0), False),
+        ("bind", ("localhost", 40000), False),
+    ]
+    tests = "import sys\n" + "".join(
+        f"def test_{n}(): sys.audit('socket.{event}', None, {address})\n"
+        for n, (event, address, _) in enumerate(steps)
+    )
+    found = Surveyor(lab_of({"test_app.py": tests})).survey(jobs.Survey(False))
+    assert [test.exclusive for test in found.tests] == [exclusive for *_, exclusive in steps]
 
 
 @pytest.mark.parametrize(
