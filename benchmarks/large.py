@@ -2,7 +2,7 @@
 
     python benchmarks/large.py [--work DIR]
 
-All operators, 2 jobs, cold.
+With mutmut's mutants, 2 jobs, cold.
 """
 
 import argparse
@@ -11,19 +11,18 @@ from pathlib import Path
 
 from subjects import CHECKOUT, Bench, Subject, statuses, timed
 
-CLICK = Subject("click", "8.5.1", "src", "tests")
+BOLTONS = Subject("boltons", "26.2.0", "boltons", "tests")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--work", type=Path, default=CHECKOUT / "build" / "benchmarks")
     bench = Bench(parser.parse_args().work)
-    # Its tests read its own package's metadata.
-    command = bench.redproof(f"{CLICK.name}=={CLICK.version}") / "redproof", "mutate", "--jobs=2"
-    project = bench.fresh_copy(CLICK)
+    command = bench.redproof() / "redproof", "mutate", "--jobs=2", "--operators=mutmut"
+    project = bench.fresh_copy(BOLTONS)
     run = timed(project, *command, ok=(0, 1))
     tally = Counter(statuses(project / ".redproof" / "mutation.json"))
-    print(f"{CLICK.name} {CLICK.version}: {tally.total()} mutants, {dict(tally)}")
+    print(f"{BOLTONS.name} {BOLTONS.version}: {tally.total()} mutants, {dict(tally)}")
     print(
         f"{run.seconds:.0f} s. Largest process {run.megabytes:.0f} MB, "
         f"all together {run.all_megabytes:.0f} MB"
