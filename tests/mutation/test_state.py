@@ -2,6 +2,7 @@
 
 import array
 import decimal
+import functools
 import io
 import itertools
 import logging
@@ -11,6 +12,7 @@ import sqlite3
 import subprocess
 import sys
 import threading
+import weakref
 from types import ModuleType, SimpleNamespace
 
 import pytest
@@ -59,6 +61,26 @@ def test_a_hidden_change_is_seen_once(name):
     change(item)
     assert seen.changes([])
     assert not seen.changes([])
+
+
+def test_the_same_change_has_the_same_words_wherever_its_objects_lie():
+    def words_after(change):
+        owners = [set(), set()]
+        kept = [owners, functools.lru_cache(2)(abs)]
+        seen = Objects("/project/")
+        seen.changes([kept])
+        change(kept)
+        alive.append(kept)
+        return seen.changes([])
+
+    def fill(kept):
+        kept[1](1)
+        kept += object(), weakref.ref(kept[0][0])
+
+    alive = []
+    assert words_after(fill) == words_after(fill) != []
+    first, second = (words_after(lambda it, n=n: it.append(weakref.ref(it[0][n]))) for n in (0, 1))
+    assert first != second
 
 
 def test_a_class_may_have_any_module():

@@ -6,6 +6,7 @@ import itertools
 import logging
 import operator
 import random
+import re
 import sys
 import threading
 import zlib
@@ -23,6 +24,7 @@ from typing import Any
 
 MAX_OBJECTS = 200_000
 _CHUNK = 32
+_ADDRESS = re.compile(r"(?<= at )0x[0-9a-f]+")
 _ATOMS = {bool, bytes, complex, float, int, range, str, type(None)}
 _FIXED = {tuple, frozenset}
 # These keep their own books, which no test depends on.
@@ -157,8 +159,12 @@ class Objects:
             self._views.append(view)
             self._referents.append(gc.get_referents(item))
         if not (peek or view) and type(type(item).__repr__) is WrapperDescriptorType:
-            words.append(_try(repr, item))  # a value made in C, such as a date
+            # A value made in C, such as a date. An address differs from fork to fork.
+            words.append(_ADDRESS.sub(self._number_at, str(_try(repr, item))))
         return words + list(self._describe(item, view, fresh))
+
+    def _number_at(self, address: re.Match[str]) -> str:
+        return str(self._numbers.get(int(address[0], 16)))
 
     def _parts(self, item: Any) -> list[object] | None:
         """What a fixed thing leads to. None for a thing that can change."""
