@@ -361,3 +361,34 @@ def test_tests_that_take_a_rare_branch_after_the_site_come_first():
 def test_later_tests_that_share_a_fixture_run_too():
     shares = {index: {"shares": frozenset({7}), "seconds": 10} for index in (0, 1, 3)}
     assert Planner(suite(4, each=shares)).in_suite_order({1}) == [1, 3]
+
+
+@pytest.mark.parametrize(("dependent", "tried"), [(False, [2]), (True, [0, 2])])
+def test_a_quick_test_is_tried_before_slow_ones_that_must_keep_their_order(dependent, tried):
+    each = {0: {"writes": True, "seconds": 1}, 1: {"seconds": 1000}, 2: {"dependent": dependent}}
+    baseline = suite(3, [1, 2], each, probe_of=dict.fromkeys(range(1000), SITE))
+    assert [list(guess) for guess in Planner(baseline).guesses([1, 2], range(3), False)] == [tried]
+    judge = judge_of(baseline, kills(2))
+    assert (ruling_of(judge).killers, judge.lab.turns[1]) == ((2,), 0)
+
+
+def test_a_suite_that_is_known_to_fail_in_forks_is_not_tried_there_again():
+    judge = judge_of(suite(1), lambda run: run.route is not Route.PROCESS)
+    ruling_of(judge)
+    first = judge.lab.turns[0]
+    judge.lab.turns.clear()
+    ruling = ruling_of(judge)
+    assert (ruling.verdict, ruling.route) == (SURVIVED, Route.PROCESS)
+    assert judge.lab.turns[0] < first
+
+
+@pytest.mark.parametrize(("seconds", "files"), [(0, 1), (1000, 2)])
+def test_a_slower_suite_has_more_files_tried_before_it_for_code_that_runs_at_import(seconds, files):
+    tests = [facts.TestFacts((f"test_{n}.py::test", 0), seconds=0) for n in range(3)]
+    tests.append(facts.TestFacts(("test_other.py::test", 0), seconds=seconds))
+    known = {"static": {SITE}, "importers": {SITE: [test.file for test in tests[:3]]}}
+    baseline = facts.Baseline(None, tests, probe_of={SITE: SITE}, seconds=1, **known)
+    planner = Planner(baseline)
+    assert list(planner.guesses_at_import(job(), set())) == [[index] for index in range(files)]
+    planner.learn(job(), [0], killer=2)
+    assert next(planner.guesses_at_import(job(), set())) == [2]

@@ -212,3 +212,25 @@ def test_verdicts_that_rest_on_a_test_are_withdrawn_when_it_proves_flaky(workers
     assert "".join(judged) == "abcdab"
     assert list(verdicts.values()) == [Verdict.ERROR] * 2 + [Verdict.SURVIVED] * 2
     assert engine.notes() == ["Flaky, so never counted as a kill: test_app.py::test_0."]
+
+
+def test_mutants_that_may_run_away_are_judged_first(workers):
+    text = "def plain():\n    return 1\ndef loops(a):\n    while a:\n        pass\n"
+    catalogue, source = Catalogue(), Source("app.py", text)
+    catalogue.add(source, generate(source, Recipe()))
+
+    def script(call):
+        if isinstance(call, jobs.Survey):
+            yield baseline.Baseline(
+                None,
+                [baseline.TestFacts(("test_app.py::test", 0))],
+                probe_of={site: site for site in range(3)},
+                reach={1: [0], 2: [0]},
+                static={0},
+            )
+        else:
+            yield from (jobs.Ruling(Verdict.SURVIVED) for _ in call.jobs)
+
+    with workers(script) as team:
+        results = list(Engine(team, catalogue, [], state=True).judge(catalogue.candidates))
+    assert [result.mutant.scope for result in results] == ["loops", "plain"]
