@@ -2,6 +2,7 @@
 
 import io
 import socket
+import struct
 import threading
 
 import psutil
@@ -136,6 +137,16 @@ def test_closing_waits_for_a_request_that_is_half_sent(monkeypatch):
         fake.raw()
         sock.sendall(b"GET / HTTP/1.1\r\nhost: h\r\n")
     assert [request.status for request in fake.requests] == [200]
+
+
+def test_a_reset_at_a_gate_is_a_hangup(provider):
+    gate = provider.raw("late").hold()
+    with connect(provider) as sock:
+        sock.sendall(b"GET / HTTP/1.1\r\nhost: h\r\n\r\n")
+        gate.wait(30)
+        sock.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("2i", 1, 0))
+    gate.wait_for_hangup(30)
+    assert gate.hung_up == 1
 
 
 def test_a_closed_provider_does_not_start():
