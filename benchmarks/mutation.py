@@ -70,10 +70,13 @@ def compare(bench: Bench, subject: Subject, reruns: dict[str, float]) -> float:
 
 def reach_only(bench: Bench, subject: Subject) -> None:
     """With all operators."""
-    project = bench.fresh_copy(subject)
-    cold = redproof(bench, subject, project, "--reach-only").seconds
-    (project / "edited.txt").touch()  # the verdicts are then out of date, and the mutants are not
-    warm = redproof(bench, subject, project, "--reach-only").seconds
+    colds, warms = [], []
+    for _ in range(REPEATS):
+        project = bench.fresh_copy(subject)
+        colds.append(redproof(bench, subject, project, "--reach-only").seconds)
+        (project / "edited.txt").touch()  # the verdicts are then out of date, and the mutants not
+        warms.append(redproof(bench, subject, project, "--reach-only").seconds)
+    cold, warm = statistics.median(colds), statistics.median(warms)
     suite = plain(bench, subject, project)
     print(
         f"--reach-only on {subject.name}: {cold:.1f} s cold, and {warm:.1f} s with the mutants "
