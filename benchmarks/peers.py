@@ -78,7 +78,7 @@ def rate(bench: Bench, subject: Subject, peer: Peer, limit: float) -> str:
     (bench.folder / f"{peer.name}-{subject.name}.log").write_text(run.output, encoding="utf-8")
     if run.finished:
         count = peer.count(project / peer.report) if (project / peer.report).exists() else 0
-        return _cell(count, run.seconds) if count else "does not run"
+        return _cell(count, run.seconds) if count else "no report"
     if found := re.search(peer.announces, run.output):
         return "under " + _cell(sum(map(int, filter(None, found.groups()))), run.seconds)
     return f"no count after {run.seconds:.0f} s"
