@@ -169,6 +169,12 @@ def test_a_fork_stays_only_while_it_is_clean_and_its_worker_is_there(lab_of):
     assert server._process.wait(30) == -signal.SIGKILL
 
 
+def test_a_fork_does_not_stay_after_a_test_that_uses_itself_up(lab_of):
+    lab = lab_of({"test_app.py": '""">>> 1 + 1\n2\n"""'}, "--doctest-modules")
+    trial = briefed(lab, "test_app").run(Route.SWAP, ORIGINAL, [0], stay=True)
+    assert (trial.passed, trial.started, trial.stayed) == (True, 1, False)
+
+
 def test_shortcuts_leave_packages_and_a_tests_own_pytest_session_as_they_are(lab_of):
     tests = """
         import pytest
