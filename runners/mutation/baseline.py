@@ -24,6 +24,8 @@ class TestFacts:
     """It does not do alone what it does in the suite."""
     writes_alone: bool = False
     """It leaves state only if no earlier test has, as when it fills a cache."""
+    by_chance: bool = False
+    """It draws random values, which may be others in its next run."""
 
     @property
     def node(self) -> str:
@@ -68,8 +70,8 @@ class Baseline:
     def reaching(self, site: int) -> list[int]:
         return list(self.reach.get(self.probe_of[site], ()))
 
-    def add_reach(self, site: int, other: int) -> None:
-        if tests := self.reaching(other):
+    def add_reach(self, site: int, tests: list[int]) -> None:
+        if tests:
             self.reach[self.probe_of[site]] = array("I", sorted({*self.reaching(site), *tests}))
 
     def witnesses(self, site: int, path: str) -> set[int]:

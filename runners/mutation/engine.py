@@ -1,8 +1,7 @@
 """From mutants to results: take the baseline, then share the mutants out among the workers."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import compress, islice
+from itertools import compress
 
 from redproof.reports.exits import NoEvidenceError
 from redproof.reports.mutation.gate import some
@@ -12,13 +11,11 @@ from redproof.runners.mutation.baseline import Baseline
 from redproof.runners.mutation.catalogue import Catalogue
 from redproof.runners.mutation.mutants.candidate import Candidate
 from redproof.runners.mutation.pool import Pool
+from redproof.runners.mutation.sites import Sites
 from redproof.runners.mutation.spread import joined, parts_allowed
 from redproof.runners.mutation.stages import with_stages
 
-_LOADED = 0
-"""The number of a module's own node. Its probe says that the file was loaded."""
 _TRIAL_SECONDS = 0.05
-_NEARBY = 8
 _LOST = jobs.Ruling(Verdict.ERROR, "the worker that judged it was killed, and so was the next")
 
 
@@ -28,32 +25,15 @@ class Engine:
     ) -> None:
         """Run the suite with probes. Judging needs `state`: what each test leaves behind."""
         self._pool = pool
-        self._sites: dict[tuple[str, int], int] = {}
-        self._scopes: dict[tuple[str, str], dict[int, int]] = defaultdict(dict)
-        """For each function, a site of each statement, by the statement's line."""
-        nodes = [(path, _LOADED) for path in catalogue.sources]
-        defaults = {
-            (c.mutant.path, c.default.node): c.default.function
-            for c in catalogue.candidates
-            if c.default and state
-        }
-        for key in (*nodes, *((c.mutant.path, c.node) for c in catalogue.candidates), *defaults):
-            self._sites.setdefault(key, len(self._sites))
-        for candidate in catalogue.candidates:
-            statements = self._scopes[candidate.mutant.path, candidate.mutant.scope]
-            statements.setdefault(candidate.statement, self._site(candidate))
-        by_file: dict[str, dict[int, int]] = defaultdict(dict)
-        for (path, node), site in self._sites.items():
-            by_file[path][node] = site
-        uses = tuple((key[0], function, self._sites[key]) for key, function in defaults.items())
-        pool.tell(jobs.Load(catalogue.sources, dict(by_file), pytest_args, uses))
+        self._sites = Sites(catalogue, effects=state)
+        pool.tell(self._sites.load(pytest_args))
         self.baseline = self._survey(pytest_args, state)
+        self._sites.complete(self.baseline)
         self.flaky = set(self.baseline.flaky)
         self._hazards: set[str] = set()
         self._names: dict[int, tuple[str, ...]] = {}
-        self.never_loaded = [
-            path for path, _ in nodes if not self.baseline.is_covered(self._sites[path, _LOADED])
-        ]
+        loaded = self._sites.loaded.items()
+        self.never_loaded = [path for path, site in loaded if not self.baseline.is_covered(site)]
 
     def _survey(self, pytest_args: list[str], state: bool) -> Baseline:
         parts = 1 if state else parts_allowed(pytest_args, self._pool.workers)
@@ -86,7 +66,7 @@ class Engine:
 
     def reach(self, candidate: Candidate) -> Result:
         """What the baseline alone can say."""
-        covered = self.baseline.is_covered(self._site(candidate))
+        covered = self.baseline.is_covered(self._sites.of(candidate))
         return self._result(
             candidate, jobs.Ruling(Verdict.PENDING if covered else Verdict.NO_COVERAGE)
         )
@@ -94,7 +74,7 @@ class Engine:
     def needs_trial(self, candidate: Candidate) -> bool:
         baseline, path = self.baseline, candidate.mutant.path
         return bool(
-            baseline.is_covered(self._site(candidate))
+            baseline.is_covered(self._sites.of(candidate))
             or candidate.must_fail
             or candidate.at_compile_time
             or baseline.blind
@@ -106,10 +86,9 @@ class Engine:
         """Results as they come. One that rests on a test that proves flaky is given again."""
         if not candidates:
             return
-        todo = [jobs.Job(c, self._effect(c), self._hints(c), self._nearby(c)) for c in candidates]
+        todo = [self._sites.job(candidate) for candidate in candidates]
         self._run_alone(candidates)
-        loaded = {c.mutant.path: self._sites[c.mutant.path, _LOADED] for c in candidates}
-        todo = with_stages(todo, self.baseline, loaded)
+        todo = with_stages(todo, self.baseline, self._sites.loaded)
         todo.sort(key=self._may_run_away, reverse=True)  # or the run might end by waiting for one
         settled: list[tuple[jobs.Job, jobs.Ruling]] = []
 
@@ -164,27 +143,6 @@ class Engine:
             self._pool.tell(jobs.Revise(odd))
             self._names.clear()
 
-    def _site(self, candidate: Candidate) -> int:
-        return self._sites[candidate.mutant.path, candidate.node]
-
-    def _effect(self, candidate: Candidate) -> int:
-        """Its site. But a default argument has no effect until it is used."""
-        site = self._site(candidate)
-        if not candidate.default:
-            return site
-        use = self._sites[candidate.mutant.path, candidate.default.node]
-        self.baseline.add_reach(use, site)  # these tests import the file anew, as in a child
-        return use
-
-    def _hints(self, candidate: Candidate) -> tuple[int, ...]:
-        scopes = (self._scopes.get((candidate.mutant.path, user), {}) for user in candidate.users)
-        return tuple(site for statements in scopes for site in islice(statements.values(), 4))
-
-    def _nearby(self, candidate: Candidate) -> tuple[int, ...]:
-        statements = self._scopes[candidate.mutant.path, candidate.mutant.scope]
-        later = (site for line, site in statements.items() if line > candidate.statement)
-        return tuple(islice(later, _NEARBY))
-
     def _covered_by(self, site: int) -> tuple[str, ...]:
         """One tuple for all the mutants of a probe, since there may be many of both."""
         baseline = self.baseline
@@ -193,7 +151,7 @@ class Engine:
         return self._names[probe]
 
     def _result(self, candidate: Candidate, ruling: jobs.Ruling) -> Result:
-        baseline, site = self.baseline, self._site(candidate)
+        baseline, site = self.baseline, self._sites.of(candidate)
         unseen = ruling.verdict is Verdict.SURVIVED and not candidate.must_fail
         return Result(
             candidate.mutant,

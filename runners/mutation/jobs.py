@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from redproof.reports.mutation.model import Route, Source, Verdict
 from redproof.runners.mutation.baseline import Baseline, TestFacts
 from redproof.runners.mutation.harness.wire import WHOLE, Part
-from redproof.runners.mutation.mutants.candidate import Candidate
+from redproof.runners.mutation.mutants.candidate import Candidate, Comparison
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,8 @@ class Load:
     pytest_args: list[str]
     defaults: tuple[tuple[str, str, int], ...] = ()
     """A file, a function in it, and the site that stands for any use of its defaults."""
+    compared: dict[str, dict[int, Comparison]] = field(default_factory=dict)
+    """For each file, the sites that stand for a mutated comparison giving another answer."""
 
 
 @dataclass(frozen=True)

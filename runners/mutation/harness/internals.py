@@ -71,6 +71,11 @@ def tame_hypothesis(items: list[pytest.Item]) -> None:
             function._hypothesis_internal_use_settings = settings(own, phases=phases)
 
 
+def is_property_test(item: pytest.Item) -> bool:
+    """Hypothesis also draws the literals of the source, so its examples change with a mutant."""
+    return hasattr(getattr(item, "function", None), "is_hypothesis_test")
+
+
 def is_only_ours(config: pytest.Config, *hooks: str) -> bool:
     """Whether these hooks are used only by plugins that are known to change no outcome there."""
     return all(

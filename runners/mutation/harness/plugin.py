@@ -271,7 +271,7 @@ class Harness:
             if self.request.stay:
                 return result
             _exit(1)
-        ended = self.recorder.end_test() if self.recorder else wire.Ended()
+        ended = self.recorder.end_test(item) if self.recorder else wire.Ended()
         digest = self._state.digest() if self._state and item in self._checkpoints else ""
         self.send(ended._replace(digest=digest, skipped=self._skipped))
         return result

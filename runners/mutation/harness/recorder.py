@@ -13,6 +13,7 @@ from typing import Any
 import pytest
 
 from . import defaults, internals
+from .state import random_state
 from .wire import Ended, Event, Launch, Opened, Outside, Shared, Step
 
 _WRITES = os.O_WRONLY | os.O_RDWR
@@ -58,7 +59,7 @@ class Recorder:
         self.exclusive = False
         self.collecting = ""
         self._fixtures: dict[object, int] = {}
-        self._instances = 0
+        self._instances = self._random_state = 0
         self._used: set[int] = set()
         self._set_aside: list[set[int]] = []
         self._began = self._fixture_seconds = 0.0
@@ -85,9 +86,10 @@ class Recorder:
     def start_test(self) -> None:
         self.report_outside()
         self._used, self.exclusive, self._fixture_seconds = set(), False, 0.0
+        self._random_state = random_state()
         self._began = now()
 
-    def end_test(self) -> Ended:
+    def end_test(self, item: pytest.Item) -> Ended:
         seconds = now() - self._began - self._fixture_seconds
         self._defaults.note_children(in_test=True)
         return Ended(
@@ -97,6 +99,7 @@ class Recorder:
             reads=self._take_reads(),
             exclusive=self.exclusive,
             modules=self.new_libraries(),
+            by_chance=random_state() != self._random_state or internals.is_property_test(item),
         )
 
     def report_outside(self) -> None:

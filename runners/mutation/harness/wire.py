@@ -132,6 +132,7 @@ class Ended(NamedTuple):
     reads: tuple[str, ...] = ()
     exclusive: bool = False
     modules: tuple[str, ...] = ()
+    by_chance: bool = False
 
 
 class Shared(NamedTuple):

@@ -19,6 +19,17 @@ class Default:
 
 
 @dataclass(frozen=True, slots=True)
+class Comparison:
+    """A comparison with and without its mutant, as code over the variables `a` and `b`."""
+
+    node: int
+    places: tuple[int, ...]
+    """Which of its operands are those variables."""
+    original: str
+    mutated: str
+
+
+@dataclass(frozen=True, slots=True)
 class Candidate:
     mutant: Mutant
     node: int
@@ -34,6 +45,7 @@ class Candidate:
     default: Default | None = None
     must_fail: tuple[str, ...] = ()
     """For a named mutant: the tests that must go red."""
+    comparison: Comparison | None = None
 
     @property
     def is_swappable(self) -> bool:

@@ -15,6 +15,7 @@ import libcst
 from redproof.reports.mutation.model import Mutant, Source
 from redproof.runners.mutation.mutants.candidate import Candidate, Generated
 from redproof.runners.mutation.mutants.comments import apply_comments
+from redproof.runners.mutation.mutants.comparisons import comparison_of
 from redproof.runners.mutation.mutants.defaults import default_of
 from redproof.runners.mutation.mutants.exclusions import Exclusions
 from redproof.runners.mutation.mutants.flow_operators import flow_edits
@@ -137,7 +138,8 @@ class _Generator:
             mutant, self._numbers[site], unit, statement.lineno, at_compile_time, edit.waiver
         )
         if unit.function:
-            return candidate
+            comparison = None if at_compile_time else comparison_of(tree, node, edit, self._numbers)
+            return replace(candidate, comparison=comparison) if comparison else candidate
         default = (
             None if unit is self._units.module else default_of(tree, node, edit, self._numbers)
         )

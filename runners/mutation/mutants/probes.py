@@ -6,11 +6,14 @@ child interpreter, however that was started, and even if it dies by SIGKILL.
 
 import ast
 import hashlib
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from itertools import pairwise
 from typing import Any
 
 from redproof.reports.mutation.model import Source
+from redproof.runners.mutation.mutants import comparisons
+from redproof.runners.mutation.mutants.candidate import Comparison
 from redproof.runners.mutation.mutants.tree import FUNCTIONS, numbered, parse
 
 _BOOT = """\
@@ -20,6 +23,7 @@ if not hasattr(builtins, {name!r}):
     marks = builtins.{name} = mmap.mmap(file, 0)
     builtins.{name}_set = marks.__setitem__
     posix.close(file)
+marks = builtins.{name}
 """
 # Fields in the order of evaluation, as far as each is sure to follow the one before.
 _ORDER: dict[type, tuple[str, ...]] = {
@@ -72,9 +76,15 @@ def _can_carry(node: ast.AST) -> bool:
     return loaded and isinstance(node, ast.stmt | ast.expr | ast.match_case | ast.Module)
 
 
-def add_probes(source: Source, sites: Mapping[int, int], path: str) -> tuple[str, dict[int, int]]:
+def add_probes(
+    source: Source,
+    sites: Mapping[int, int],
+    path: str,
+    compared: Mapping[int, Comparison] | None = None,
+) -> tuple[str, dict[int, int]]:
     """Probe `sites`, which maps a node's number to its byte in the map at `path`.
 
+    A byte in `compared` is marked when its mutant would give another answer.
     Returns the text, and for each byte the one that stands for it: sites that always start
     together share a probe.
     """
@@ -82,13 +92,16 @@ def add_probes(source: Source, sites: Mapping[int, int], path: str) -> tuple[str
     nodes = numbered(module)
     name = "_redproof_" + hashlib.sha256(path.encode()).hexdigest()[:8]
     prober = _Prober({nodes[number]: byte for number, byte in sites.items()}, name)
+    setup = _BOOT.format(name=name, path=path)
+    if compared:
+        setup += comparisons.PRELUDE + prober.watch(nodes, compared)
     kept = 0
     while kept < len(module.body) and _must_be_first(module.body[kept], module):
         kept += 1
     head, module.body = module.body[:kept], module.body[kept:]
     prober.descend(module, None)
     # An import hook of the project's may ask who is importing.
-    boot = ast.parse(f"exec({_BOOT.format(name=name, path=path)!r}, {{'__name__': {name!r}}})").body
+    boot = ast.parse(f"exec({setup!r}, {{'__name__': {name!r}}})").body
     if 0 in sites:  # the module itself
         prober.shared[sites[0]] = sites[0]
         boot += ast.parse(f"{name}[{sites[0]}] = 1").body
@@ -105,7 +118,21 @@ def _must_be_first(node: ast.AST, parent: ast.AST) -> bool:
 class _Prober:
     def __init__(self, sites: dict[ast.AST, int], name: str) -> None:
         self._sites, self._name = sites, name
+        self._watchers: dict[ast.AST, tuple[str, tuple[int, ...]]] = {}
         self.shared: dict[int, int] = {}
+
+    def watch(self, nodes: list[ast.AST], compared: Mapping[int, Comparison]) -> str:
+        """Returns the code that defines the watchers."""
+        by_node: dict[int, dict[int, Comparison]] = defaultdict(dict)
+        for byte, comparison in compared.items():
+            by_node[comparison.node][byte] = comparison
+            self.shared[byte] = byte
+        code = []
+        for number, mutants in by_node.items():
+            name = f"{self._name}_{min(mutants)}"
+            self._watchers[nodes[number]] = name, mutants[min(mutants)].places
+            code.append(comparisons.watcher(name, mutants))
+        return "".join(code)
 
     def descend(self, node: ast.AST, probe: int | None) -> int | None:
         """Probe the children. `probe` has fired just before them, with nothing that can fail since.
@@ -161,9 +188,11 @@ class _Prober:
         byte = None if isinstance(node, ast.arguments) else self._sites.get(node)
         if byte is not None:
             self.shared[byte] = byte if probe is None else probe
+        after = self.descend(node, byte if probe is None else probe)
+        if node in self._watchers:
+            node = comparisons.watched(node, *self._watchers[node])
         if byte is None or probe is not None:
-            return [node], self.descend(node, probe)
-        after = self.descend(node, byte)
+            return [node], after
         if isinstance(node, ast.stmt):
             return [*ast.parse(f"{self._name}[{byte}] = 1").body, node], after
         # Reading the byte first is several times cheaper than the call that sets it.

@@ -26,9 +26,10 @@ class Surveyor:
 
     @cached_property
     def _probed(self) -> Variant:
-        files = {}
-        for path, source in self._lab.load.sources.items():
-            text, shared = add_probes(source, self._lab.load.sites[path], str(self._marks))
+        files, load = {}, self._lab.load
+        for path, source in load.sources.items():
+            compared = load.compared.get(path)
+            text, shared = add_probes(source, load.sites[path], str(self._marks), compared)
             files[path] = text.encode()
             self._probe_of |= shared
         self._marks.write_bytes(bytes(len(self._probe_of)))
@@ -119,6 +120,7 @@ class Surveyor:
                     writes=bool(ended.digest),
                     shares=frozenset(event.fixture for event in shared if event.holds_state),
                     exclusive=ended.exclusive or any(event.exclusive for event in shared),
+                    by_chance=ended.by_chance,
                 )
             )
             for probe in set(array("I", ended.hits + b"".join(event.hits for event in shared))):
