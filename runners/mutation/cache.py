@@ -65,6 +65,10 @@ class Cache:
         self._store.write(self._mutant_shelf(recipe), entries)
         self._store.prune("mutants ", KEPT)
 
+    def knows_the_project(self) -> bool:
+        """Whether a run has seen it as it is now."""
+        return bool(self._store.read(self._shelf, [_FACTS]))
+
     def verdicts(self, candidates: Iterable[Candidate]) -> tuple[Facts | None, dict[str, Result]]:
         stored = self._store.read(self._shelf)
         facts = _decoded({_FACTS: stored.get(_FACTS, b"")}, Facts).get(_FACTS)

@@ -101,14 +101,20 @@ class _Session:
 
     def _generate(self, sources: Sequence[Source]) -> dict[Source, Generated]:
         options = self._options
+        if sources and not (options.cache and self._cache.knows_the_project()):
+            self._start_workers()
         generated = self._cache.mutants(sources, options.recipe) if options.cache else {}
         if missing := [source for source in sources if source not in generated]:
-            if not options.gateways:  # their threads must not be there when we fork
-                self._pool.start(1 if options.reach_only else options.jobs)
+            self._start_workers()
             fresh = generate_all(missing, options.recipe, options.jobs)
             self._cache.keep_mutants(fresh, options.recipe)
             generated |= fresh
         return generated
+
+    def _start_workers(self) -> None:
+        """They copy the project while we make or read the mutants."""
+        if not self._options.gateways:  # their threads must not be there when we fork
+            self._pool.start(1 if self._options.reach_only else self._options.jobs)
 
     def _results(
         self, run: Run, catalogue: Catalogue, wanted: list[Candidate]

@@ -107,6 +107,22 @@ def test_a_fresh_import_collects_only_what_it_needs_from_any_step(lab_of):
         assert (trial.passed, trial.started) == (True, 1), trial
 
 
+@pytest.mark.parametrize(("name", "collected"), [("test[2]", 1), ("test[from another run]", 3)])
+def test_a_fresh_import_collects_only_the_parameter_sets_that_it_can_name(lab_of, name, collected):
+    tests = f"""
+        import pytest
+
+        @pytest.mark.parametrize("n", range(3))
+        def test(n, request):
+            assert (n, request.session.testscollected) == (2, {collected})
+    """
+    lab = briefed(lab_of({"test_app.py": tests}), name)
+    lab._baseline.tests[0].key = f"test_app.py::{name}", 2
+    trial = lab.run(Route.IMPORT, ORIGINAL, [0])
+    assert trial.passed, trial.failure
+    assert events(trial, wire.Started) == [wire.Started(("test_app.py::test[2]", 2))]
+
+
 def test_a_server_that_a_test_kills_is_replaced(lab_of):
     tests = """
         import os, signal
@@ -227,6 +243,22 @@ def test_a_survey_notes_what_belongs_to_no_test(lab_of):
     assert (found.static, found.reach) == ({LOADED, RETURN}, {})
     assert ([test.skipped for test in found.tests], found.collected.deselected) == ([True], 1)
     assert (found.collected.skipped, found.collected.end_matters) == (["test_skipped.py"], True)
+
+
+def test_a_survey_tells_which_tests_draw_random_values(lab_of):
+    tests = """
+        import gc
+        import random
+        from hypothesis import given, strategies
+
+        def test_steady(): assert gc.isenabled()
+        def test_draws(): assert random.random() < 1
+
+        @given(strategies.booleans())
+        def test_property(value): assert value in (True, False)
+    """
+    found = Surveyor(lab_of({"test_app.py": tests})).survey(jobs.Survey(False))
+    assert [test.by_chance for test in found.tests] == [False, True, True]
 
 
 def test_only_a_port_that_the_system_did_not_choose_makes_a_test_exclusive(lab_of):

@@ -1,10 +1,12 @@
 """Collect only the tests that a request names, and find them again by their keys."""
 
-from collections import Counter
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Generator, Iterable
+from typing import Any
 
 import pytest
 
+from .internals import keep_sets
 from .wire import TestKey, function_of
 
 
@@ -15,12 +17,17 @@ class Collection:
         self.keeps_files_whole = False
         self._wanted_files: set[str] = set()
         self._wanted_names: set[str] = set()
+        self._wanted_sets: dict[str, dict[str, int]] = defaultdict(dict)
+        """For each function, its wanted tests with their places."""
         self._may_narrow = True
+        self._places: dict[str, int] = {}
+        """Of the tests whose function's other parameter sets were left out."""
         self._keys: dict[pytest.Item, TestKey] = {}
         self._items: dict[object, pytest.Item] = {}
 
     def want(self, tests: Iterable[TestKey]) -> None:
-        for node, _ in tests if self._may_narrow else ():
+        for node, place in tests if self._may_narrow else ():
+            self._wanted_sets[function_of(node)][node] = place
             path, *names = function_of(node).split("::")
             self._wanted_files.add(path)
             self._wanted_names.update(names)
@@ -35,8 +42,9 @@ class Collection:
         places: Counter[str] = Counter()
         for item in items:
             function = function_of(item.nodeid)
-            self._keys[item] = item.nodeid, places[function]
-            self._items[item.nodeid] = self._items[function, places[function]] = item
+            place = self._places.get(item.nodeid, places[function])
+            self._keys[item] = item.nodeid, place
+            self._items[item.nodeid] = self._items[function, place] = item
             places[function] += 1
 
     def part_of(self, items: list[pytest.Item], part: int, parts: int) -> list[pytest.Item]:
@@ -68,6 +76,14 @@ class Collection:
     @pytest.hookimpl(tryfirst=True)
     def pytest_pycollect_makeitem(self, name: str) -> list[pytest.Item] | None:
         return [] if self._wanted_names and name not in self._wanted_names else None
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> Generator[None, Any, Any]:
+        result = yield
+        function = metafunc.definition.nodeid
+        if (wanted := self._wanted_sets.get(function)) and keep_sets(metafunc, wanted.keys()):
+            self._places |= wanted
+        return result
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.skipped:

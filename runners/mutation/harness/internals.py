@@ -4,6 +4,7 @@ import argparse
 import contextlib
 import os
 import sys
+from collections.abc import Set
 from typing import Any
 
 import pytest
@@ -94,6 +95,15 @@ def can_fail_at_the_end(config: pytest.Config) -> bool:
         return True
     filters = (*config.getini("filterwarnings"), *(config.option.pythonwarnings or ()))
     return any(text.strip().startswith("e") for text in (*filters, *sys.warnoptions))
+
+
+def keep_sets(metafunc: pytest.Metafunc, nodes: Set[str]) -> bool:
+    """Drop a function's other parameter sets, if these are all found by their ids."""
+    function = metafunc.definition.nodeid
+    kept = [call for call in metafunc._calls if f"{function}[{call.id}]" in nodes]
+    if found := len(kept) == len(nodes):
+        metafunc._calls = kept
+    return found
 
 
 def make_runnable_again(item: pytest.Item) -> bool:

@@ -5,6 +5,7 @@ is taken only if no other plugin could tell.
 """
 
 import contextlib
+import gc
 import sys
 from collections.abc import Callable, Iterator
 from functools import cache, partial
@@ -13,6 +14,7 @@ from typing import Any
 
 import pytest
 from _pytest import fixtures, python, runner, skipping, tmpdir
+from _pytest.assertion import rewrite
 from _pytest.assertion import util as assertion
 from _pytest.nodes import Node
 
@@ -61,6 +63,22 @@ def shorten_failures(config: pytest.Config) -> None:
         return describe(excinfo.value) if ours else in_full(node, excinfo, *a, **k)
 
     Node._repr_failure_py = brief  # type: ignore[assignment,method-assign]
+
+
+def rewrite_without_collecting() -> None:
+    """Rewriting a file's assertions makes many objects, and no garbage in cycles."""
+    usual = rewrite._rewrite_test
+
+    def rewritten(*arguments: Any) -> Any:
+        was_on = gc.isenabled()
+        gc.disable()
+        try:
+            return usual(*arguments)
+        finally:
+            if was_on:
+                gc.enable()
+
+    vars(rewrite)["_rewrite_test"] = rewritten
 
 
 def skip_comparison_report() -> None:

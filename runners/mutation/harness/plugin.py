@@ -48,6 +48,7 @@ class Harness:
                 self._outlet.send(*events)
 
     def begin(self) -> None:
+        overhead.rewrite_without_collecting()
         watch_for_endless_loops(self._launch.root + os.sep, lambda: self.send(wire.Endless()))
         if self._launch.fork_at == wire.NOWHERE:
             request = wire.receive(self._requests)

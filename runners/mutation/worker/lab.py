@@ -27,7 +27,7 @@ from redproof.runners.mutation.worker.pytest_process import (
 from redproof.runners.mutation.worker.workspace import Workspace
 
 TIME_FACTOR = 10
-SCOUT_SECONDS = 0.05
+SCOUT_SECONDS = 0.025
 """A scout gives up early, since another test may give a plain failure at once."""
 BASE_MEMORY, MEMORY_FACTOR = 1 << 30, 2
 NO_LIMITS = Limits(lambda _: math.inf, math.inf)

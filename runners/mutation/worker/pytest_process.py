@@ -24,10 +24,13 @@ TEARDOWN_SECONDS = 2.0
 """What a failed test's teardown is allowed, on top of the time that the test normally takes."""
 
 _BOOT = """\
-import sys
+import gc, sys
 sys.modules["_redproof"] = type(sys)("_redproof")
 sys.modules["_redproof"].__path__ = [sys.argv[1]]
-__import__("_redproof.main").main.main(*map(int, sys.argv[2:]))
+gc.disable()  # what pytest's import makes stays alive
+main = __import__("_redproof.main").main.main
+gc.enable()
+main(*map(int, sys.argv[2:]))
 """
 
 
