@@ -33,14 +33,16 @@ def progress(total: int, stream: TextIO) -> Iterator[Callable[[], None]]:
 class _Lines:
     def __init__(self, total: int, stream: TextIO) -> None:
         self._total, self._done, self._stream = total, 0, stream
-        self._began = time.monotonic()
-        self._printed = self._began - LINE_SECONDS + 1
+        self._began = self._printed = 0.0
 
     def advance(self) -> None:
         self._done += 1
         now = time.monotonic()
+        if self._done == 1:  # the wait for the first includes starting the workers
+            self._began, self._printed = now, now - LINE_SECONDS + 2
         if now - self._printed >= LINE_SECONDS or self._done == self._total:
             self._printed = now
-            left = round((now - self._began) / self._done * (self._total - self._done))
+            pace = (now - self._began) / max(1, self._done - 1)
+            left = round(pace * (self._total - self._done))
             line = f"{self._done}/{self._total} mutants, {left // 60}:{left % 60:02} left"
             print(line, file=self._stream, flush=True)

@@ -121,12 +121,12 @@ def test_a_long_list_of_uncovered_places_is_cut_and_its_likely_cause_given(run_o
 
 
 def test_a_log_gets_a_line_of_progress_now_and_then_and_at_the_end(monkeypatch):
-    clock = iter([0, 0.5, 30, 31, 32])
+    clock = iter([100, 130, 131, 132])
     monkeypatch.setattr(progress, "time", SimpleNamespace(monotonic=clock.__next__))
     with progress.progress(4, stream := io.StringIO()) as advance:
         for _ in range(4):
             advance()
-    assert stream.getvalue() == "2/4 mutants, 0:30 left\n4/4 mutants, 0:00 left\n"
+    assert stream.getvalue() == "2/4 mutants, 1:00 left\n4/4 mutants, 0:00 left\n"
 
 
 def test_serve_prints_its_environment_and_waits_for_a_signal(tmp_path, monkeypatch, capsys):
