@@ -9,7 +9,7 @@ import argparse
 from collections import Counter
 from pathlib import Path
 
-from subjects import CHECKOUT, Bench, Subject, statuses, timed
+from subjects import CHECKOUT, Bench, Subject, our_report, statuses, timed
 
 BOLTONS = Subject("boltons", "26.2.0", "boltons", "tests")
 
@@ -21,7 +21,7 @@ def main() -> None:
     command = bench.redproof() / "redproof", "mutate", "--jobs=2", "--operators=mutmut"
     project = bench.fresh_copy(BOLTONS)
     run = timed(project, *command, ok=(0, 1))
-    tally = Counter(statuses(project / ".redproof" / "mutation.json"))
+    tally = Counter(statuses(our_report(project)))
     print(f"{BOLTONS.name} {BOLTONS.version}: {tally.total()} mutants, {dict(tally)}")
     print(
         f"{run.seconds:.0f} s. Largest process {run.megabytes:.0f} MB, "

@@ -13,7 +13,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from subjects import CHECKOUT, SUBJECTS, Bench, Subject, Timing, statuses, timed
+from subjects import CHECKOUT, SUBJECTS, Bench, Subject, Timing, our_report, statuses, timed
 
 MEAN_OF = "h11", "itsdangerous", "cachetools", "humanize"
 REPEATS = 3
@@ -36,7 +36,7 @@ def plain(bench: Bench, subject: Subject, project: Path) -> float:
 
 
 def mutants_judged(project: Path) -> int:
-    return len(statuses(project / ".redproof" / "mutation.json"))
+    return len(statuses(our_report(project)))
 
 
 def compare(bench: Bench, subject: Subject, reruns: dict[str, float]) -> float:

@@ -14,7 +14,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from subjects import CHECKOUT, SUBJECTS, Bench, Subject, statuses, timed
+from subjects import CHECKOUT, SUBJECTS, Bench, Subject, our_report, statuses, timed
 
 
 @dataclass(frozen=True)
@@ -107,7 +107,7 @@ def main() -> None:
         command = bench.redproof(*subject.plugins) / "redproof", "mutate", "--jobs=2"
         project = bench.fresh_copy(subject)
         seconds = timed(project, *command, ok=(0, 1)).seconds
-        ours = _cell(len(statuses(project / ".redproof" / "mutation.json")), seconds)
+        ours = _cell(len(statuses(our_report(project))), seconds)
         theirs = (rate(bench, subject, peer, options.patience * seconds) for peer in PEERS)
         print(f"| {subject.name} | {ours} | {' | '.join(theirs)} |", flush=True)
 

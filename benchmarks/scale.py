@@ -9,7 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from subjects import Timing, timed
+from subjects import Timing, our_report, timed
 
 MODULE = """\
 LIMIT = {n} + 10
@@ -58,7 +58,7 @@ def measure(modules: int) -> Timing:
             (project / "app" / f"part_{n}.py").write_text(MODULE.format(n=n))
             (project / "tests" / f"test_part_{n}.py").write_text(TESTS.format(n=n))
         timing = timed(project, sys.executable, "-m", "redproof.runners", "mutate", "--jobs=2")
-        report = json.loads((project / ".redproof" / "mutation.json").read_bytes())
+        report = json.loads(our_report(project).read_bytes())
     mutants = sum(len(file["mutants"]) for file in report["files"].values())
     print(f"| {modules} | {mutants} | {timing.seconds:.1f} | {timing.megabytes:.0f} |", flush=True)
     return timing

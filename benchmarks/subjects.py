@@ -125,6 +125,10 @@ def statuses(report: Path) -> list[str]:
     return [mutant["status"] for file in files.values() for mutant in file["mutants"]]
 
 
+def our_report(project: Path) -> Path:
+    return project / ".redproof" / "mutation.json"
+
+
 def timed(
     project: Path,
     *command: object,
