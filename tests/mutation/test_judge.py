@@ -372,6 +372,19 @@ def test_a_quick_test_is_tried_before_slow_ones_that_must_keep_their_order(depen
     assert (ruling_of(judge).killers, judge.lab.turns[1]) == ((2,), 0)
 
 
+@pytest.mark.parametrize(
+    ("seconds", "smallest"), [(0.0, [{0: None, 1: 2, 4: 3}]), (1.0, [{0: 2, 4: 3}])]
+)
+def test_one_test_stands_for_all_that_fill_the_same_cache(seconds, smallest):
+    first, later = (
+        {"writes_alone": True, "seconds": 0.1},
+        {"writes_alone": True, "seconds": seconds},
+    )
+    planner = Planner(suite(5, each={0: first, 1: later, 4: {"writes": True}}))
+    found = planner.writers_among([0, 1, 2, 4], [False, False, True, True], left={2})
+    assert (found[:1], found[-1]) == (smallest, {0: None, 1: 2, 4: 3})
+
+
 def test_a_suite_that_is_known_to_fail_in_forks_is_not_tried_there_again():
     judge = judge_of(suite(1), lambda run: run.route is not Route.PROCESS)
     ruling_of(judge)

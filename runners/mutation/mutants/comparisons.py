@@ -15,10 +15,11 @@ _ORDERINGS = {ast.Lt: "lt", ast.LtE: "le", ast.Gt: "gt", ast.GtE: "ge"}
 _NAMES = "a", "b"
 
 # Comparing values of exactly these types runs no code of the project's, and changes nothing.
-PRELUDE = """\
+_PLAIN = "int", "str", "bytes", "float", "bool", "bytearray"
+# Names of its own, since a test may patch the built-in ones.
+PRELUDE = f"""\
 import _operator
-from builtins import BytesWarning, TypeError, ValueError, id, type
-PLAIN = {id(kind) for kind in (bool, bytearray, bytes, float, int, str, type(None))}
+from builtins import BytesWarning, TypeError, ValueError, type, {", ".join(_PLAIN)}
 """
 
 
@@ -51,7 +52,7 @@ def watcher(name: str, mutants: Mapping[int, Comparison]) -> str:
     arguments = ", ".join(names)
     lines = [
         f"def watch({arguments}):",
-        f" if {' and '.join(f'id(type({each})) in PLAIN' for each in names)}:",
+        f" if {' and '.join(map(_is_plain, names))}:",
         "  try:",
         f"   answer = {first.original}",
         *(f"   if ({it.mutated}) is not answer: marks[{at}] = 1" for at, it in mutants.items()),
@@ -76,6 +77,11 @@ def watched(node: ast.Compare, name: str, places: tuple[int, ...]) -> ast.expr:
         return ast.Call(ast.Name(f"{name}_ask"), [ast.Starred(call)], [])
     operands[places[0]] = call
     return ast.Compare(operands[0], node.ops, operands[1:])
+
+
+def _is_plain(name: str) -> str:
+    kinds = (f"type({name}) is {kind}" for kind in _PLAIN)
+    return f"({' or '.join(kinds)} or {name} is None)"
 
 
 def _can_be_watched(node: ast.Compare, places: tuple[int, ...]) -> bool:

@@ -16,6 +16,7 @@ from redproof.runners.mutation.worker.variants import variant_of
 
 ATTEMPTS = 4
 _UNRELIABLE = "the suite does not pass reliably without it"
+_SAME_ANSWERS = "no test gives the comparison a value for which the mutant's answer differs"
 
 
 @dataclass
@@ -71,7 +72,8 @@ class Judge:
         """Run only the tests that can see the mutant. None if that cannot settle it."""
         planner = self.planner
         if not witnesses:
-            return Ruling(Verdict.SURVIVED, route=case.route)
+            reason = _SAME_ANSWERS if case.job.candidate.comparison else ""
+            return Ruling(Verdict.SURVIVED, reason, route=case.route)
         tests = sorted(planner.likeliest_first(case.job, witnesses), key=case.tried.__contains__)
         if planner.are_free(tests):
             tests[GUESSES:] = planner.quick_ones_first(tests[GUESSES:])
@@ -107,7 +109,7 @@ class Judge:
         if not left and not any(self.baseline.tests[index].writes for index in setting.tests):
             return True
         # The few tests that can leave anything are the same for many mutants.
-        if writers := self.planner.writers_among(setting.tests, checkpoints):
+        for writers in self.planner.writers_among(setting.tests, checkpoints, left):
             marks = [place is not None for place in writers.values()]
             usual = self.auditor.usual_digests(replace(setting, tests=tuple(writers)), marks)
             if usual and left == {p: d for p, d in zip(writers.values(), usual, strict=True) if d}:

@@ -5,7 +5,7 @@ from array import array
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache, lru_cache
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 from redproof.runners.mutation.baseline import Baseline
 from redproof.runners.mutation.harness.wire import TestKey, function_of
@@ -15,8 +15,8 @@ CAUTION_SECONDS = 3.0
 """Earlier tests that leave state are run first even with no sign of a need, if doing so for every
 site costs less than this."""
 QUICK_SECONDS = 0.01
-GUESSES = 3
-"""How many likely killers are tried first, before tests are run in the suite's order."""
+GUESSES, GUESSED_TESTS = 3, 60
+"""How many trials of likely killers, with how many tests, come before the suite's order."""
 GUESS_SHARE, SCOUTED_GUESS_SHARE = 0.6, 0.3
 IMPORT_FILES, IMPORT_TESTS = 2, 60
 SCOUT_TESTS, SCOUT_SHARE = 4, 0.15
@@ -141,7 +141,7 @@ class Planner:
         budget = (SCOUTED_GUESS_SHARE if scouted else GUESS_SHARE) * (_SMALL_FORK + whole)
         together: list[int] = []
         trials: list[Sequence[int]] = []
-        for index in likeliest[:IMPORT_TESTS]:
+        for index in likeliest[:GUESSED_TESTS]:
             is_single = len(self.alone(index)) == 1
             is_new_trial = not (is_single and together)
             cost = self._cost(index) + _SMALL_FORK * is_new_trial
@@ -155,18 +155,25 @@ class Planner:
         return trials
 
     def writers_among(
-        self, tests: Sequence[int], checkpoints: Sequence[bool]
-    ) -> dict[int, int | None]:
-        """Those that may leave something. The last before a checkpoint maps to that one's place."""
-        writers: dict[int, int | None] = {}
-        latest = None
-        for place, index in enumerate(tests):
-            test = self._tests[index]
-            if test.writes or test.writes_alone or test.dependent or test.shares:
-                writers[latest := index] = None
-            if checkpoints[place] and latest is not None:
-                writers[latest], latest = place, None
-        return writers
+        self, tests: Sequence[int], checkpoints: Sequence[bool], left: Collection[int]
+    ) -> list[dict[int, int | None]]:
+        """Sets of these that may account for what was `left` at some checkpoints, smallest first.
+
+        In each, the last test before a checkpoint maps to that one's place.
+        """
+        few: dict[int, int | None] = {}
+        every: dict[int, int | None] = {}
+        ends = (place + 1 for place, is_end in enumerate(checkpoints) if is_end)
+        for start, end in pairwise([0, *ends]):
+            facts = {index: self._tests[index] for index in tests[start:end]}
+            sure = [i for i, test in facts.items() if test.writes or test.dependent or test.shares]
+            fillers = [index for index, test in facts.items() if test.writes_alone]
+            # Of the tests that would fill the same cache, only the first does.
+            for writers, more in ((few, fillers[:1] if end - 1 in left else []), (every, fillers)):
+                if chosen := list(filter({*sure, *more}.__contains__, facts)):
+                    writers |= dict.fromkeys(chosen) | {chosen[-1]: end - 1}
+        costs = [sum(self._tests[index].seconds for index in each) for each in (few, every)]
+        return list(filter(None, [few, every] if 4 * costs[0] < costs[1] else [every]))
 
     def quick_ones_first(self, tests: list[int]) -> list[int]:
         """These in the suite's order, since neighbours need no digest between them."""
