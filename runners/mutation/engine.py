@@ -121,8 +121,8 @@ class Engine:
         """Whether it rests on a test that has since proved flaky."""
         if not (flaky := self.flaky - ruling.flaky) or ruling.verdict is not Verdict.SURVIVED:
             return not self.flaky.isdisjoint(ruling.killers)
-        return self.baseline.is_static(job.site) or not flaky.isdisjoint(
-            self.baseline.reaching(job.site)
+        return self.baseline.is_static(job.exposure) or not flaky.isdisjoint(
+            self.baseline.reaching(job.exposure)
         )
 
     def _run_alone(self, candidates: Sequence[Candidate]) -> None:

@@ -25,6 +25,13 @@ class Job:
     nearby: tuple[int, ...] = ()
     """Sites of the statements that follow it in its function, the nearest first."""
     stage: Stage | None = None
+    compared_at: int | None = None
+    """Where a comparison runs, if `site` stands only for its giving another answer."""
+
+    @property
+    def exposure(self) -> int:
+        """The site whose tests could all notice the mutant, if their values are not steady."""
+        return self.site if self.compared_at is None else self.compared_at
 
 
 @dataclass(frozen=True)

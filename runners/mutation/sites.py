@@ -40,7 +40,7 @@ class Sites:
 
     def complete(self, baseline: Baseline) -> None:
         """Add the tests that execute a mutant, and in which the probes may miss its effect."""
-        unsteady = baseline.flaky | {i for i, test in enumerate(baseline.tests) if test.by_chance}
+        unsteady = {index for index, test in enumerate(baseline.tests) if test.by_chance}
         for candidate in self._catalogue.candidates:
             if (effect := self._effects.get(candidate.mutant.id)) is not None:
                 # A test that executes a default imports the file anew, as in a child.
@@ -54,7 +54,9 @@ class Sites:
         own = self._scopes[path, candidate.mutant.scope]
         later = (site for line, site in own.items() if line > candidate.statement)
         site = self._effects.get(candidate.mutant.id, self.of(candidate))
-        return jobs.Job(candidate, site, tuple(hints), tuple(islice(later, _NEARBY)))
+        nearby = tuple(islice(later, _NEARBY))
+        compared_at = self.of(candidate) if candidate.comparison else None
+        return jobs.Job(candidate, site, tuple(hints), nearby, compared_at=compared_at)
 
     def _add_effect(self, candidate: Candidate) -> None:
         """A default acts when it is used, and a comparison when it gives another answer."""

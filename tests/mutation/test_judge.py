@@ -274,6 +274,12 @@ def test_a_kill_says_how(fate, in_a_test, verdict, reason):
     assert (ruling.verdict, ruling.reason) == (verdict, reason)
 
 
+@pytest.mark.parametrize(("flaky", "verdict"), [({0}, ERROR), ({1}, SURVIVED)])
+def test_a_flaky_test_may_give_a_comparison_other_values_next_time(flaky, verdict):
+    baseline = suite(2, [], probe_of={SITE: SITE, 1: 1}, reach={1: [0]}, flaky=flaky)
+    assert ruling_of(judge_of(baseline, never), compared_at=1).verdict is verdict
+
+
 def test_a_stage_that_is_refused_gives_way_to_a_fork_from_the_start():
     judge = judge_of(suite(1, static={SITE}), kills(0), lambda run: run.stage and Fate.IS_REFUSED)
     ruling = ruling_of(judge, stage=Stage(1, "app.py"))

@@ -62,7 +62,9 @@ class Judge:
             ruling = self._guess_at_import(case) or self._whole_suite(case)
         else:
             ruling = self._among(case, witnesses - self.auditor.flaky) or self._whole_suite(case)
-        doubted = self.auditor.flaky if anywhere else self.auditor.flaky & witnesses
+        doubted = self.auditor.flaky
+        if not (anywhere or baseline.is_static(job.exposure)):
+            doubted = doubted & baseline.witnesses(job.exposure, path)
         if ruling.verdict is Verdict.SURVIVED and doubted:
             reason = f"no sound test kills it, and {baseline.tests[min(doubted)].node} is flaky"
             return Ruling(Verdict.ERROR, reason, route=ruling.route)
