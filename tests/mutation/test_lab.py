@@ -179,6 +179,9 @@ def test_a_fork_stays_only_while_it_is_clean_and_its_worker_is_there(lab_of):
     assert (trial.passed, trial.stayed) == (True, True)
     server = lab._servers[Route.SWAP]
     fork = psutil.Process(events(trial, wire.Began)[0].pid)
+    again = lab.run(Route.SWAP, ORIGINAL, [1], stay=True)
+    assert (again.passed, again.started, again.stayed) == (True, 1, True)
+    assert events(again, wire.Began) == []  # no new fork
     with open(os.devnull, "wb") as nothing:
         os.dup2(nothing.fileno(), server._requests)  # it closes, as at the worker's death
     fork.wait(30)
