@@ -3,7 +3,7 @@
     python benchmarks/mutation.py [SUBJECT ...] [--work DIR]
 
 On h11 it also times an unchanged rerun of both tools, and `--since` after a one-line edit.
-Run it on an idle machine. It takes about 25 minutes on 2 cores, most of it mutmut's.
+Run it on an idle machine. It takes about 15 minutes on 2 cores, most of it mutmut's.
 """
 
 import argparse
