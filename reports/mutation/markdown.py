@@ -1,12 +1,9 @@
-"""mutation.md: a summary for a CI job's page or a pull request's comment.
+"""mutation.md: a summary for a CI job's page or a pull request's comment."""
 
-Users' text stands only in code spans and fenced blocks, where no markup, link or mention works.
-"""
-
-import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
+from redproof.reports.markdown import code_block, code_span
 from redproof.reports.mutation import gate
 from redproof.reports.mutation.console import not_run
 from redproof.reports.mutation.findings import (
@@ -17,7 +14,6 @@ from redproof.reports.mutation.findings import (
     details,
     findings,
     outcome,
-    printable,
     reason,
 )
 from redproof.reports.mutation.model import NAMED, Result, Run, Verdict
@@ -27,7 +23,6 @@ MAX_BYTES = 60_000
 MAX_LISTED = 50
 _RESERVED = 2_000
 """For the headings and closing lines of sections that come when the room is used up."""
-_BACKTICKS = re.compile("`+")
 
 
 def to_markdown(run: Run) -> bytes:
@@ -84,10 +79,9 @@ def _remarks(run: Run, found: list[Finding]) -> Iterator[str]:
 def _entry(run: Run, finding: Finding) -> str:
     mutant = finding.result.mutant
     scope = f" in {_span(mutant.scope)}" if mutant.scope else ""
-    block = printable("\n".join(details(run, finding.result)))
-    fence = _fence(block, 3)
+    block = code_block("\n".join(details(run, finding.result)), "diff")
     title = f"**{finding.title}** at {_span(run.place(mutant))}{scope}, mutant {_span(mutant.id)}"
-    return f"{title}\n{fence}diff\n{block}\n{fence}\n"
+    return f"{title}\n{block}\n"
 
 
 def _waiver(run: Run, result: Result) -> str:
@@ -100,10 +94,4 @@ def _list(texts: list[str]) -> Iterator[str]:
 
 
 def _span(text: str) -> str:
-    text = printable(clipped(text, MAX_REASON)).replace("\n", " ")
-    fence = _fence(text, 1)
-    return f"{fence} {text} {fence}" if "`" in text or not text else f"`{text}`"
-
-
-def _fence(text: str, least: int) -> str:
-    return "`" * max(least, *(len(ticks) + 1 for ticks in ["", *_BACKTICKS.findall(text)]))
+    return code_span(clipped(text, MAX_REASON))

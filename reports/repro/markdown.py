@@ -1,14 +1,11 @@
-"""A check as Markdown for an issue or a pull request.
+"""A check as Markdown for an issue or a pull request."""
 
-Users' text stands only in code spans and fenced blocks, where no markup, link or mention works.
-"""
-
-import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
 from redproof.reports.exits import Exit
-from redproof.reports.mutation.findings import clipped, printable
+from redproof.reports.markdown import code_block, code_span
+from redproof.reports.mutation.findings import clipped
 from redproof.reports.mutation.gate import count
 from redproof.reports.repro.check import Check, Colour, Gap, Neighbours, Side, Verdict
 
@@ -99,15 +96,7 @@ class _Page:
         return ", ".join([*map(self._span, texts[:MAX_LISTED]), *more])
 
     def _span(self, text: str) -> str:
-        text = printable(clipped(self._mask(text), MAX_SPAN)).replace("\n", " ")
-        fence = _fence(text, 1)
-        return f"{fence} {text} {fence}" if "`" in text or not text else f"`{text}`"
+        return code_span(clipped(self._mask(text), MAX_SPAN))
 
     def _block(self, text: str, language: str, most: int) -> str:
-        text = printable(clipped(self._mask(text), most))
-        fence = _fence(text, 3)
-        return f"{fence}{language}\n{text}\n{fence}"
-
-
-def _fence(text: str, least: int) -> str:
-    return "`" * max([least, *(len(ticks) + 1 for ticks in re.findall("`+", text))])
+        return code_block(clipped(self._mask(text), most), language)
