@@ -4,6 +4,7 @@ import importlib.util
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -22,6 +23,7 @@ AREAS = (
     *("attachments", "resources", "repros"),
 )
 PASSED, FAILED, USAGE, NONE_SELECTED = 0, 1, 4, 5  # pytest's exit codes
+GRACE = 2  # seconds
 
 
 def cases_folder() -> Path:
@@ -90,7 +92,11 @@ def _call(command: list[str], env: dict[str, str]) -> int:
         try:
             return pytest.wait()
         except KeyboardInterrupt:
-            pytest.wait()  # it got the Ctrl-C too, and is ending its targets
+            try:
+                pytest.wait(GRACE)  # after a Ctrl-C it is ending its targets already
+            except subprocess.TimeoutExpired:
+                pytest.send_signal(signal.SIGINT)
+                pytest.wait()
             raise
 
 

@@ -4,12 +4,12 @@ import argparse
 import errno
 import math
 import shlex
-import signal
 import sys
 
 from redproof.injectors.crash import crash_sweep
 from redproof.injectors.sweep import Point, SweepError
 from redproof.reports.exits import UsageError
+from redproof.runners.stops import stops_interrupt
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -44,13 +44,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--only", metavar="POINT", help="replay one point")
 
 
+@stops_interrupt()
 def run(options: argparse.Namespace) -> int:
     if not options.rest:
         raise UsageError("give the program to run after --, as in: --check ./check -- ./save")
     if not options.check.strip():
         raise UsageError("--check is empty, so it could not fail")
-    # So that the copy is removed when CI ends the job.
-    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         report = crash_sweep(
             options.rest,
@@ -68,8 +67,6 @@ def run(options: argparse.Namespace) -> int:
         )
     except SweepError as error:
         report = error.report
-    finally:
-        signal.signal(signal.SIGTERM, previous)
     print(report)
     return report.exit_code
 

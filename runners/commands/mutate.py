@@ -3,7 +3,6 @@
 import argparse
 import os
 import re
-import signal
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -13,6 +12,7 @@ from redproof.reports.mutation.model import Shard
 from redproof.runners.mutation.mutants.recipe import Operators
 from redproof.runners.mutation.options import Options
 from redproof.runners.mutation.output import DEFAULT_OUT, prepare_folder, publish
+from redproof.runners.stops import stops_interrupt
 
 WINDOWS = (
     "`redproof mutate` needs fork(), which Windows lacks. Run it in WSL, in a Linux container, or "
@@ -40,6 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     mode("--matrix", action="store_true", help="run every reaching test against every mutant")
 
 
+@stops_interrupt()
 def run(arguments: argparse.Namespace) -> int:
     if not hasattr(os, "fork"):
         raise UsageError(WINDOWS)
@@ -69,9 +70,6 @@ def run(arguments: argparse.Namespace) -> int:
         cache=not arguments.no_cache,
         update_baseline=arguments.update_baseline,
     )
-    # CI cancels a job with either, and a shell starts a background job with SIGINT ignored.
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.default_int_handler)
     return publish(run_gate(root, settings, options), options.out)
 
 

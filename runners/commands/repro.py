@@ -1,13 +1,13 @@
 """`redproof repro`: make, shrink, run and check a minimal repro."""
 
 import argparse
-import signal
 from pathlib import Path
 
 from redproof.fixtures.adapters import State
 from redproof.reports.exits import Exit, RedproofError, UsageError
 from redproof.reports.mutation.findings import printable
 from redproof.runners.repro.desk import Desk, check_free
+from redproof.runners.stops import stops_interrupt
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -59,18 +59,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--no-mutate", action="store_true", help="do not mutate the lines of the fix")
 
 
+@stops_interrupt()
 def run(options: argparse.Namespace) -> int:
     if options.rest and options.action is not _check:
         raise UsageError("only `redproof repro check` takes arguments after --.")
     desk = Desk(options.target, options.allow_commands)
-    # So that targets and copies are cleared away when CI ends the job.
-    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         return int(options.action(desk, options))
     except RedproofError as error:
         raise type(error)(printable(desk.redactor.text(str(error)))) from None
-    finally:
-        signal.signal(signal.SIGTERM, previous)
 
 
 def _new(desk: Desk, options: argparse.Namespace) -> Exit:

@@ -3,18 +3,17 @@
 import argparse
 import os
 import shlex
-import signal
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 
 from redproof.fixtures.provider import Provider, ScriptError
 from redproof.fixtures.provider.script import Script
 from redproof.fixtures.recording import Recorder, Recording
 from redproof.reports.exits import Exit, UsageError
+from redproof.runners.stops import stops_interrupt
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -42,7 +41,7 @@ def run(options: argparse.Namespace) -> int:
         raise UsageError(f"cannot listen on port {options.port}: {error}.") from None
     status = 0
     try:
-        with _sigterm_interrupts():
+        with stops_interrupt():
             if options.rest:
                 status = _run_command(options.rest, env)
             else:
@@ -78,18 +77,6 @@ def _provider(options: argparse.Namespace) -> Provider:
         except ValueError as error:
             raise UsageError(f"--record: {error}.") from None
     return provider
-
-
-@contextmanager
-def _sigterm_interrupts() -> Iterator[None]:
-    # SIGINT too, which a shell has a background job ignore.
-    stops = (signal.SIGINT, signal.SIGTERM)
-    before = [signal.signal(stop, signal.default_int_handler) for stop in stops]
-    try:
-        yield
-    finally:
-        for stop, handler in zip(stops, before, strict=True):
-            signal.signal(stop, handler)
 
 
 def _serve_until_stopped(env: dict[str, str]) -> None:

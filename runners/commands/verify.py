@@ -2,13 +2,13 @@
 
 import argparse
 import os
-import signal
 from functools import partial
 from pathlib import Path
 
 from redproof.reports.exits import Exit, UsageError
 from redproof.reports.receipt import summary
 from redproof.reports.receipt.model import Result, read_receipt
+from redproof.runners.stops import stops_interrupt
 from redproof.runners.verify import sources
 
 
@@ -31,19 +31,13 @@ def run(options: argparse.Namespace) -> int:
         raise UsageError(f"{error.filename or root}: {error.strerror or error}.") from None
 
 
+@stops_interrupt()
 def _verify(root: Path, skip: list[str]) -> Exit:
     if not hasattr(os, "fork"):
         raise UsageError("`redproof verify` needs Linux or macOS. On Windows, run it in WSL.")
     from redproof.runners.verify.session import RECEIPT, verify
 
-    # CI cancels a job with either, and a shell starts a background job with SIGINT ignored.
-    numbers = (signal.SIGINT, signal.SIGTERM)
-    handlers = {number: signal.signal(number, signal.default_int_handler) for number in numbers}
-    try:
-        receipt = verify(root, skip, partial(print, flush=True))
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
+    receipt = verify(root, skip, partial(print, flush=True))
     *facts, verdict = summary.closing(receipt)
     print(*facts, f"Receipt: {RECEIPT}", verdict, sep="\n")
     return receipt.result.exit

@@ -1,10 +1,13 @@
 import json
 import shlex
+import signal
+import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 
+from redproof.injectors.process import Process
 from redproof.runners.cli import main
 
 CHECKER = """
@@ -163,3 +166,25 @@ def test_bad_usage_is_refused(cases, write):
     ]:
         code, out = cases(*words)
         assert (code, message in out) == (2, True), out
+
+
+STUCK = """
+import pathlib, threading
+from redproof.fixtures.adapters import Functions, Target
+
+def stuck(text, known):
+    pathlib.Path(__file__).with_name("begun").touch()
+    threading.Event().wait()
+
+target = Target(name="stuck", functions=Functions(bad_citations=stuck))
+"""
+
+
+def test_a_run_that_alone_is_told_to_stop_leaves_nothing(write, tmp_path):
+    scratch, begun = tmp_path / "scratch", tmp_path / "begun"
+    scratch.mkdir()
+    command = [sys.executable, "-m", "redproof.runners", "cases", "--jobs", "1"]
+    command += ["--target", write("stuck.py", STUCK), "--", "-k", UPPER]
+    with Process(command, cwd=tmp_path, env={"TMPDIR": str(scratch)}, ready=begun.exists) as run:
+        assert run.kill(signal.SIGTERM) == 130
+        assert (run.descendants(), list(scratch.iterdir())) == ([], [])

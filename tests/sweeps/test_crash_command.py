@@ -285,8 +285,7 @@ def test_a_terminal_is_shown_progress(crash, monkeypatch):
 def test_an_interrupted_sweep_leaves_nothing(folder, tmp_path, number):
     scratch, begun = tmp_path / "scratch", tmp_path / "begun"
     scratch.mkdir()
-    start = "import signal as s, runpy; s.signal(s.SIGINT, s.default_int_handler);"
-    command = [sys.executable, "-c", start + "runpy.run_module('redproof.runners', {}, '__main__')"]
+    command = [sys.executable, "-m", "redproof.runners"]
     command += ["crash", "--check", "true", "--", "sh", "-c", f"sleep 600 & : > {begun}; wait"]
     with Process(command, cwd=folder, env={"TMPDIR": str(scratch)}, ready=begun.exists) as sweep:
         assert sweep.kill(number) == 130
