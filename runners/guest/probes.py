@@ -13,7 +13,6 @@ import marshal
 import os
 import sys
 import warnings
-import zlib
 from array import array
 from collections.abc import Collection, Sequence
 from itertools import takewhile
@@ -22,17 +21,9 @@ from typing import Any
 
 from . import wire
 from .internals import as_pytest_would, pytests_cache
+from .marks import boot, name_for
 from .sites import FUNCTIONS, fields, is_text, must_be_first, sites
 
-_BOOT = """\
-import builtins, mmap, posix
-if not hasattr(builtins, {name!r}):
-    file = posix.open({path!r}, posix.O_RDWR)
-    marks = builtins.{name} = builtins.{name}_call = mmap.mmap(file, 0)
-    builtins.{name}_set = marks.__setitem__
-    builtins.{name}_by = {child}
-    posix.close(file)
-"""
 FIRST_MARK = 256
 """Python 3.14 keeps smaller numbers out of a function's constants."""
 _CHECKED_HASH = (0b11).to_bytes(4, "little")
@@ -61,18 +52,6 @@ _ORDER: dict[type, tuple[str, ...]] = {
 }
 _ANNOTATIONS = ("annotation", "returns", "type_params")
 _LOAD = ast.Load()
-
-
-def name_for(marks: str) -> str:
-    """Of the built-in that holds the map. It differs if redproof is running under redproof."""
-    return f"_redproof_{zlib.crc32(os.fsencode(marks)):x}"
-
-
-def boot(marks: str) -> str:
-    """One statement that gives an interpreter the map."""
-    code = _BOOT.format(name=name_for(marks), path=marks, child=wire.BY_CHILD)
-    # An import hook of the project's may ask who is importing.
-    return f"exec({code!a}, {{'__name__': {name_for(marks)!r}}})"
 
 
 def compile_with_probes(targets: Sequence[str], order: wire.Probe) -> wire.Probed:

@@ -14,7 +14,8 @@ from typing import Any
 
 import pytest
 
-from . import chance, internals, modules, probes, wire
+from . import chance, internals, modules, wire
+from .marks import boot, name_for
 from .runner import Runner
 
 Wrapper = Generator[None, Any, None]
@@ -41,8 +42,8 @@ def _can_share(event: str, arguments: tuple[Any, ...]) -> bool:
 class Recorder:
     def __init__(self, launch: wire.Launch, marks: str, runner: Runner) -> None:
         self._launch, self._runner, self._send = launch, runner, runner.send
-        name = probes.name_for(marks)
-        exec(probes.boot(marks))
+        name = name_for(marks)
+        exec(boot(marks))
         self._marks = getattr(builtins, name)
         setattr(builtins, f"{name}_by", wire.BY_PYTEST)
         self._call_probe = f"{name}_call"

@@ -132,15 +132,14 @@ class Runner:
     def _run_until_trouble(self, items: list[pytest.Item]) -> bool:
         """False if the process should not be used again."""
         order = self.order
-        for place, (item, following) in enumerate(zip_longest(items, items[1:])):
+        for item, following in zip_longest(items, items[1:]):
             if not internals.tear_down(item.session, item):
                 return False
             kind, message = self._run(item, following or item.parent), self._message
             test = self.collection.index_of(item)
             if kind == wire.STALLED or (kind and test not in order.excused):
-                repeats = order.repeat_from is not None and place >= order.repeat_from
                 passed_again = False
-                if repeats and kind == wire.FAILED and internals.tear_down(item.session, item):
+                if order.repeat and kind == wire.FAILED and internals.tear_down(item.session, item):
                     self._begun -= 1
                     passed_again = not self._run(item, item.parent)
                 self.send(wire.Trouble(kind, test, item.nodeid, message, passed_again))
@@ -160,12 +159,13 @@ class Runner:
 
     def _audit(self, item: pytest.Item) -> None:
         first, second = (Trace(self._targets, lines) for lines in (True, False))
+        passed = True
         for trace in (first, second):
             internals.tear_down(item.session, item.session)
             with trace.running():
-                self._run(item, item.parent)
+                passed &= not self._run(item, item.parent)
         uneven = [*(first.calls - second.calls), *(second.calls - first.calls)]
-        self.send(wire.Traced(self.collection.index_of(item), uneven, list(first.lines)))
+        self.send(wire.Traced(self.collection.index_of(item), uneven, list(first.lines), passed))
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, None]:

@@ -5,26 +5,16 @@ import gc
 import linecache
 import sys
 import warnings
-from collections.abc import Iterator
 from importlib.machinery import SourceFileLoader
 from types import AsyncGeneratorType, CodeType, CoroutineType, FunctionType, GeneratorType
 from typing import Any
 
+from .codes import children, nested
 from .modules import Targets
 from .wire import NOT_LOADED, Swap
 
 _SUSPENDED = {GeneratorType: "gi_code", CoroutineType: "cr_code", AsyncGeneratorType: "ag_code"}
 _UNFIT = "the function cannot be swapped"
-
-
-def _children(code: CodeType) -> list[CodeType]:
-    return [constant for constant in code.co_consts if isinstance(constant, CodeType)]
-
-
-def _nested(code: CodeType) -> Iterator[CodeType]:
-    yield code
-    for child in _children(code):
-        yield from _nested(child)
 
 
 def _compiled(source: bytes | str | ast.Module, path: str, flags: int = 0) -> CodeType:
@@ -36,7 +26,7 @@ def _compiled(source: bytes | str | ast.Module, path: str, flags: int = 0) -> Co
 
 class _File:
     def __init__(self, path: str, original: bytes) -> None:
-        codes = list(_nested(_compiled(original, path)))
+        codes = list(nested(_compiled(original, path)))
         self.functions: dict[CodeType, dict[int, FunctionType]] = {code: {} for code in codes}
         self.named: dict[str, list[CodeType]] = {}
         for code in codes:
@@ -114,11 +104,11 @@ class LiveFunctions:
         file: _File, old: CodeType, swap: Swap, source: str | ast.Module
     ) -> list[tuple[CodeType, CodeType]]:
         """The function, and those inside it that have live closures, each with its new code."""
-        codes = _nested(_compiled(source, swap.file, swap.flags))
+        codes = nested(_compiled(source, swap.file, swap.flags))
         place = old.co_name, old.co_firstlineno
         pairs = [(old, next(c for c in codes if (c.co_name, c.co_firstlineno) == place))]
         for was, now in pairs:  # it grows as we go
-            before, after = _children(was), _children(now)
+            before, after = children(was), children(now)
             if [code.co_name for code in before] == [code.co_name for code in after]:
                 pairs += zip(before, after, strict=True)
         return [(was, now) for was, now in pairs if file.functions[was]]
@@ -139,7 +129,7 @@ def _with_default(function: Any, slot: int | str, literal: str) -> tuple[str, ob
 def _keeping_closures(text: str, old: CodeType) -> ast.Module:
     """A live function keeps its cells, so its new code must name them all, even if unused."""
     module = ast.parse(text)
-    cells = {(code.co_name, code.co_firstlineno): code.co_freevars for code in _nested(old)}
+    cells = {(code.co_name, code.co_firstlineno): code.co_freevars for code in nested(old)}
     for node in list(ast.walk(module)):
         if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
             first = min(part.lineno for part in (node, *node.decorator_list))

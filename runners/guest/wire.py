@@ -71,8 +71,8 @@ class Run(NamedTuple):
     swap: tuple[Any, ...] | None = None
     renew: bool = False
     """Fixtures that are shared, but not by the whole session, are made anew."""
-    repeat_from: int | None = None
-    """From this place in `tests` on, a test that fails is run once more."""
+    repeat: bool = False
+    """A test that fails is run once more."""
     excused: frozenset[int] = frozenset()
     """Tests whose failure stops nothing."""
     patience: int = 1
@@ -153,6 +153,8 @@ class Traced(NamedTuple):
     uneven: list[Place]
     """The functions that its second run called more or less often than its first."""
     lines: list[Place]
+    passed: bool
+    """Both times."""
 
 
 class Hits(NamedTuple):

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from redproof.reports.mutation.model import Route, Source, Verdict
 from redproof.runners.checkout.interpreter import Interpreter
+from redproof.runners.guest import wire
 from redproof.runners.mutation.mutants.candidate import Candidate
 from redproof.runners.mutation.mutants.places import Carrier
 from redproof.runners.mutation.reach.facts import Reach
@@ -17,6 +18,8 @@ class Job:
     """The fastest way that may be right for it."""
     killer: int | None = None
     """A test that killed it in an earlier run."""
+    skips: frozenset[int] = frozenset()
+    """Of a survivor: the tests that are skipped because of it."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,7 @@ class Ruling:
     route: Route = Route.NOT_RUN
     reused: bool = False
     """It comes from a fork that had run the original code, and so awaits the audit."""
+    skips: frozenset[int] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,14 @@ class Unsteady:
 
 
 Answer = Ruling | Redo | Unsteady
+
+
+@dataclass(frozen=True)
+class Audited:
+    places: dict[wire.Place, Rung]
+    """Where a reused fork may misjudge a mutant, each with the rung that will not."""
+    steady: set[int]
+    """The tests that passed twice in a row. The kills of any other do not stand."""
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass, field, replace
@@ -16,7 +16,6 @@ from pathlib import Path
 from redproof.reports.exits import UsageError
 from redproof.reports.mutation.model import Source
 from redproof.runners.mutation.mutants.candidate import Candidate, Generated
-from redproof.runners.mutation.mutants.loading import load_generator
 from redproof.runners.mutation.mutants.named import name_of, place_named
 from redproof.runners.mutation.mutants.recipe import Recipe
 from redproof.runners.mutation.mutants.tree import Tree, read_source
@@ -91,6 +90,17 @@ def generate_all(sources: Sequence[Source], recipe: Recipe, jobs: int) -> dict[S
         ) from None
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def load_generator() -> Callable[[Source, Recipe], Generated]:
+    """Only when it is needed, since importing LibCST takes most of a small run's time."""
+    gc.disable()  # its many objects all stay alive, so collecting only costs time
+    try:
+        from redproof.runners.mutation.mutants.generate import generate
+    finally:
+        gc.freeze()
+        gc.enable()
+    return generate
 
 
 def _start_generator() -> None:

@@ -143,7 +143,8 @@ class Engine:
         swaps = sorted((job for job in jobs if job.rung.swaps), key=_runaways_first)
         self._later += (job for job in jobs if not job.rung.swaps)
         for first in range(0, len(swaps), WAVE):
-            pool.wait(pool.submit(self._searching, swaps[first : first + WAVE]))
+            wave = pool.submit(replace(self._searching, left=0), swaps[first : first + WAVE])
+            pool.wait(wave, when_idle=self._search_later)
             self._audit(go_on=first + WAVE >= len(swaps))
         while self._later or self._searching.left or self._results.has_unaudited:
             self._search_later()
@@ -166,11 +167,12 @@ class Engine:
         kills = self._results.take_unaudited()
         tests = sorted({test for _, ruling in kills for test in ruling.killers})
         places: dict[wire.Place, Rung] = {}
-        unaudited: set[int] = set()
+        steady: set[int] = set()
 
-        def take(share: list[int], found: dict[wire.Place, Rung] | None) -> None:
-            places.update(found or {})
-            unaudited.update(share if found is None else ())
+        def take(_: object, found: calls.Audited | None) -> None:
+            if found:
+                places.update(found.places)
+                steady.update(found.steady)
 
         size = max(BATCH // 4, -(-len(tests) // self._pool.cores))
         shares = [tests[first : first + size] for first in range(0, len(tests), size)]
@@ -188,7 +190,7 @@ class Engine:
         stale = [
             replace(job, rung=max(needed(job), Rung.FORK))
             for job, ruling in kills
-            if needed(job) > job.rung or not unaudited.isdisjoint(ruling.killers)
+            if needed(job) > job.rung or not steady.issuperset(ruling.killers)
             if self._results.stands(job)
         ]
         self._results.pass_audit(kills, stale)
@@ -226,7 +228,7 @@ class Engine:
                 self._later.append(replace(job, rung=rung))
             case Ruling(Verdict.SURVIVED) if not job.candidate.must_fail:
                 if self._options.confirm:
-                    self._survivors.append(job)
+                    self._survivors.append(replace(job, skips=answer.skips))
                     self._progress.advance()
                 else:
                     self._take_verdict(job, replace(answer, reason=_UNCONFIRMED))

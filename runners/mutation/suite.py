@@ -11,7 +11,8 @@ from redproof.reports.mutation.gate import some
 from redproof.reports.mutation.model import Source
 from redproof.runners.checkout.configuration import read_bytes
 from redproof.runners.checkout.files import is_test_file
-from redproof.runners.mutation.mutants.tree import FUNCTIONS, last_name, parse
+from redproof.runners.guest.sites import FUNCTIONS
+from redproof.runners.mutation.mutants.tree import last_name, parse
 from redproof.runners.mutation.project import Project
 
 _DJANGO = (

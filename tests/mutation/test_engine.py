@@ -63,7 +63,7 @@ class World:
     refuses: object = lambda way, mutants, warm: ""
     breaks_import: str = ""
     at_the_end: str = ""
-    traced: object = wire.Traced(0, [], [])
+    traced: object = wire.Traced(0, [], [], True)
     kept: bool = False
     seconds: float = 0.001
     pytest: str = "9.0"
@@ -112,7 +112,7 @@ class Trials:
     def short(self, base, files, order, patience=None):
         if order.audit:
             found = self.world.traced
-            return Outcome() if found is None else Outcome(False, [found], done=wire.Done())
+            return Outcome(events=[found._replace(test=t) for t in order.tests] if found else [])
         if not order.stay:
             self.end_reuse()
         way = "reused" if order.stay else "fork" if base.stop == wire.TESTS else "import"
@@ -139,7 +139,7 @@ class Trials:
             self._before = [*self._before, (test, mutants)]
             return FAILS if result is True else result
 
-        for place, test in enumerate(tests):
+        for test in tests:
             outcome.begun += 1
             result = fares(test)
             if result in (CRASHES, EXITS) or (result == STALLS and not patience):
@@ -149,8 +149,7 @@ class Trials:
             if result == SKIPS and order.plain:
                 skipped.append(test)
             elif result and test not in order.excused:
-                repeats = result == FAILS and order.repeat_from is not None
-                again = repeats and place >= order.repeat_from and not fares(test)
+                again = result == FAILS and order.repeat and not fares(test)
                 outcome.note(wire.Trouble(result, test, NODES[test], "it failed", again))
                 outcome.exit_code = 1
                 if len(outcome.troubles) >= order.patience:
@@ -295,11 +294,12 @@ def test_a_failure_in_another_order_than_the_suites_is_no_kill():
 @pytest.mark.parametrize(
     "traced",
     [
-        wire.Traced(1, [("/copy/app.py", 1), ("/copy/app.py", 3)], []),
-        wire.Traced(1, [], [("/copy/app.py", 2), ("/copy/app.py", 7)]),
+        wire.Traced(1, [("/copy/app.py", 1), ("/copy/app.py", 3)], [], True),
+        wire.Traced(1, [], [("/copy/app.py", 2), ("/copy/app.py", 7)], True),
+        wire.Traced(1, [], [], False),
         None,
     ],
-    ids=["a kept result", "a line that the suite does not run", "no audit"],
+    ids=["a kept result", "a line that the suite does not run", "fails twice", "no audit"],
 )
 def test_a_kill_that_the_audit_cannot_vouch_for_is_withdrawn(traced):
     world = World(lambda m: m.way == "reused" and m.mutants == "f", traced=traced)
@@ -352,6 +352,13 @@ def test_a_way_that_is_refused_gives_place_to_the_next(refuses, route):
 @pytest.fixture
 def one_group(monkeypatch):
     monkeypatch.setattr("redproof.runners.mutation.confirm.groups.SPARE_TESTS", 0)
+
+
+@pytest.mark.usefixtures("one_group")
+def test_survivors_that_make_the_same_tests_skip_share_a_run_with_no_other():
+    world = World(lambda m: m.test == 2 and set(m.mutants) & set("fg") and SKIPS)
+    assert judged(world, "fgh") == f"{SURVIVES}, {SURVIVES}, {SURVIVES}"
+    assert sorted(run[1] for run in world.runs if run[2]) == ["fg", "h"]
 
 
 @pytest.mark.usefixtures("one_group")

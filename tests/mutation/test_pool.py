@@ -91,6 +91,41 @@ def test_a_spare_worker_joins_while_another_waits_and_takes_its_work(links, monk
     assert [link.heard[0].number for link in links] == [0, 1]
 
 
+def test_a_spare_worker_gets_no_more_work_once_the_cores_are_busy(links, monkeypatch):
+    monkeypatch.setattr(pool, "SAMPLES", 1)
+    monkeypatch.setattr(Link, "is_working", lambda _: bool(taken))
+    steer, taken, is_out, has_ended = Pool._steer, [], threading.Event(), threading.Event()
+
+    def steered(team, working):
+        steer(team, working)
+        if working == 2:
+            is_out.set()
+
+    def first(batch):
+        assert has_ended.wait(PATIENCE)
+        return negate(batch)
+
+    def spare(batch):
+        taken.extend(batch)
+        assert is_out.wait(PATIENCE)
+        monkeypatch.setattr(pool, "SAMPLES", 10**9)
+        has_ended.set()
+        return negate(batch)
+
+    monkeypatch.setattr(Pool, "_steer", steered)
+    assert shared(links, [first, spare], 9, cores=1, most=1) == answers(9)
+    assert len(taken) == 1
+
+
+def test_other_work_is_asked_for_while_the_last_answer_is_slow_to_come(monkeypatch):
+    monkeypatch.setattr(pool, "IDLE_SECONDS", 0)
+    asked, found = threading.Event(), {}
+    with Pool([lambda: Link(lambda _: [asked.wait(PATIENCE)])], 1, calls.Open("")) as team:
+        team.admit(1)
+        team.wait(team.submit(Work(list, found.__setitem__), [1]), when_idle=asked.set)
+    assert found == {1: True}
+
+
 def test_an_item_that_kills_two_workers_is_given_up_and_each_new_one_is_briefed(links):
     def dies_at_two(batch):
         if 2 in batch:

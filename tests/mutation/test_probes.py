@@ -10,7 +10,8 @@ from array import array
 import pytest
 
 from redproof.reports.mutation.model import Source
-from redproof.runners.guest import probes, wire
+from redproof.runners.guest import wire
+from redproof.runners.guest.marks import boot, name_for
 from redproof.runners.guest.sites import sites
 from redproof.runners.mutation.mutants.layout import Layout
 from redproof.runners.mutation.mutants.named import place_named
@@ -74,7 +75,7 @@ def run(code):
 def marks(tmp_path):
     (path := tmp_path / "marks").write_bytes(bytes(2000))
     yield path
-    for name in [name for name in vars(builtins) if name.startswith(probes.name_for(str(path)))]:
+    for name in [name for name in vars(builtins) if name.startswith(name_for(str(path)))]:
         delattr(builtins, name)
 
 
@@ -110,11 +111,11 @@ def test_a_file_that_this_python_cannot_read_gets_no_probes(tmp_path, marks):
 
 
 def in_text(program, marks, chosen):
-    source, name = Source("app.py", program), probes.name_for(str(marks))
+    source, name = Source("app.py", program), name_for(str(marks))
     tree = Tree(source, Layout(program).fields() if sys.version_info < (3, 12) else ())
     carriers = {carrier_of(tree, n): at for at, n in enumerate(sites(tree.module)) if chosen(n)}
     each = {carrier: f"{name}_set({at}, 1)" for carrier, at in carriers.items() if carrier}
-    return with_probes(source, each, probes.boot(str(marks))).decode()
+    return with_probes(source, each, boot(str(marks))).decode()
 
 
 def test_text_marks_what_ran_and_moves_no_line(marks):

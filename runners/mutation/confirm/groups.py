@@ -3,13 +3,13 @@
 No time is looked at, so every run makes the same groups.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from redproof.reports.mutation.model import Source
 from redproof.runners.mutation.calls import Job
-from redproof.runners.mutation.reach.facts import Reach
+from redproof.runners.mutation.reach.facts import Reach, bits_of
 from redproof.runners.mutation.search.ladder import effect_of
 
 SPARE_TESTS, SPARE_GROUPS = 400, 12
@@ -28,14 +28,21 @@ class _Group:
 
 
 def grouped(jobs: Sequence[Job], reach: Reach, sources: Mapping[str, Source]) -> list[list[Job]]:
+    """One that makes tests skip goes only with those that make the same tests skip."""
+    alike = defaultdict(list)
+    for job in jobs:
+        alike[job.skips].append(job)
+    return [group for some in alike.values() for group in _dealt(some, reach, sources)]
+
+
+def _dealt(jobs: Sequence[Job], reach: Reach, sources: Mapping[str, Source]) -> list[list[Job]]:
     """At most one mutant on a line. Those that could hide each other go apart, given room.
 
     A mutant that passes its own tests can be noticed only by another test, as a rule a near one. A
     mutant which that test executes may hide it. So may one in the same function.
     """
-    bits = {
-        mark: _bits(reach.reaching(mark)) for mark in {effect_of(j.candidate, reach) for j in jobs}
-    }
+    marks = {effect_of(job.candidate, reach) for job in jobs}
+    bits = {mark: bits_of(reach.reaching(mark)) for mark in marks}
     tests = {job.candidate.mutant.id: bits[effect_of(job.candidate, reach)] for job in jobs}
     alike = Counter(tests.values())
     places = {job.candidate.mutant.id: _place(job, sources) for job in jobs}
@@ -74,10 +81,6 @@ def grouped(jobs: Sequence[Job], reach: Reach, sources: Mapping[str, Source]) ->
         for line in lines:
             best.lines.setdefault(line, set()).add(element)
     return [group.jobs for group in groups if group.jobs]
-
-
-def _bits(tests: Sequence[int]) -> int:
-    return sum(1 << test for test in set(tests))
 
 
 def _place(job: Job, sources: Mapping[str, Source]) -> tuple[list[tuple[str, int]], int]:

@@ -26,9 +26,9 @@ class Suite:
         self._repeated: set[int] = set()
 
     def confirm(self, jobs: list[Job]) -> Split:
-        """Green, with the same skips: all survive. If not, what is to be tried instead."""
+        """Green, with the skips that each has alone: all survive. If not, what to try instead."""
         outcome = self._run(jobs, FAILURES)
-        if self._is_usual(outcome) or (outcome.passed and len(jobs) == 1):
+        if self._is_usual(outcome, jobs) or (outcome.passed and len(jobs) == 1):
             others = f"with {count(len(jobs) - 1, 'other')}" if len(jobs) > 1 else "alone"
             survived = Ruling(Verdict.SURVIVED, f"confirmed {others}", route=Route.SUITE)
             return Split([], [(job, survived) for job in jobs])
@@ -40,21 +40,26 @@ class Suite:
                 return Split([], [(job, _unsteady(control)) for job in jobs])
             # Another worker than the first may skip other tests.
             self._is_sound, self._skipped = True, set(control.done.skipped if control.done else ())
-            if self._is_usual(outcome):
+            if self._is_usual(outcome, jobs):
                 return Split([jobs])
         return Split(list(halves(jobs))) if len(jobs) > 1 else Split([], [(jobs[0], Redo(None))])
 
     def alone(self, jobs: Sequence[Job]) -> list[Answer]:
         """Each in a new process. A control after them all does for their kills."""
         answers = [self._alone(job) for job in jobs]
-        verdicts = {answer.verdict for answer in answers if isinstance(answer, Ruling)}
-        needs_control = Verdict.KILLED in verdicts or (
-            Verdict.TIMEOUT in verdicts and not self._is_sound
-        )
-        if needs_control and not (control := self._run([], 1, new_process=True)).passed:
+        kills = [a for a in answers if isinstance(a, Ruling) and not _has_survived(a)]
+        if kills and not (control := self._control(kills)).passed:
             return [a if _has_survived(a) else _unsteady(control) for a in answers]
-        self._is_sound |= needs_control
         return answers
+
+    def _control(self, kills: list[Ruling]) -> Outcome:
+        """As far as the last killer is enough, unless the suite must end in order to pass."""
+        if all(kill.killers for kill in kills):
+            tests = list(range(max(kill.killers[0] for kill in kills) + 1))
+            order = wire.Run(tests, plain=True, excused=self._search.flaky)
+            if (outcome := self._trials.plain({}, order, new_process=True)).passed:
+                return outcome
+        return self._run([], 1, new_process=True)
 
     def _alone(self, job: Job) -> Answer:
         outcome = self._run([job], 1, new_process=True)
@@ -76,15 +81,16 @@ class Suite:
     def _files(self, jobs: Iterable[Job]) -> dict[str, bytes]:
         return edited((job.candidate for job in jobs), self._trials.sources)
 
-    def _is_usual(self, outcome: Outcome) -> bool:
+    def _is_usual(self, outcome: Outcome, jobs: list[Job]) -> bool:
         is_whole = outcome.begun == len(self._reach.tests) and outcome.running < 0
         skipped = set(outcome.done.skipped) if outcome.done else None
-        return outcome.passed and is_whole and skipped == self._skipped
+        return outcome.passed and is_whole and skipped == self._skipped | jobs[0].skips
 
     def _blame(self, jobs: list[Job], outcome: Outcome) -> Split | None:
         """Halve the group on the failed tests alone, if they fail alone, which is much quicker."""
         search, reach = self._search, self._reach
-        tests = sorted(outcome.failed)
+        skipped = set(outcome.done.skipped if outcome.done else ()) - self._skipped - jobs[0].skips
+        tests = [*sorted(outcome.failed), *sorted(skipped)[:FAILURES]]
         for trouble in outcome.troubles:
             tests += search.order.files.get(trouble.node, [])[:1]  # it could not be collected
         stop = min(reach.untouched_until[job.candidate.mutant.path] for job in jobs)

@@ -10,7 +10,7 @@ import os
 import re
 import warnings
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from functools import cache, reduce
 from importlib.util import decode_source
 from operator import or_
@@ -23,11 +23,7 @@ from redproof.runners.mutation.incremental.links import SHARED, Links, module_na
 from redproof.runners.mutation.incremental.pieces import Form, Module, Piece
 from redproof.runners.mutation.mutants.candidate import Candidate
 from redproof.runners.mutation.mutants.tree import parse
-from redproof.runners.mutation.reach.facts import Reach
-
-
-def bits_of(tests: Iterable[int]) -> int:
-    return sum(1 << test for test in set(tests))
+from redproof.runners.mutation.reach.facts import Reach, bits_of
 
 
 def _indexes(bits: int) -> list[int]:

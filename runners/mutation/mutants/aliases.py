@@ -6,7 +6,8 @@ import re
 import typing
 from collections.abc import Iterator
 
-from redproof.runners.mutation.mutants.tree import FUNCTIONS, Tree, last_name
+from redproof.runners.guest.sites import FUNCTIONS
+from redproof.runners.mutation.mutants.tree import Tree, last_name
 
 _MODULES = {"collections.abc", "numpy.typing", "typing", "typing_extensions"}
 _BUILT_IN = {name for name, value in vars(builtins).items() if isinstance(value, type)}

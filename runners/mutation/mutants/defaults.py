@@ -3,8 +3,9 @@
 import ast
 from collections.abc import Mapping
 
+from redproof.runners.guest.sites import FUNCTIONS
 from redproof.runners.mutation.mutants.candidate import Default
-from redproof.runners.mutation.mutants.tree import FUNCTIONS, Edit, Tree
+from redproof.runners.mutation.mutants.tree import Edit, Tree
 
 
 def default_of(

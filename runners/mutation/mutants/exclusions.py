@@ -3,9 +3,10 @@
 import ast
 from collections.abc import Iterator
 
+from redproof.runners.guest.sites import FUNCTIONS
 from redproof.runners.mutation.mutants.aliases import aliases, rules
 from redproof.runners.mutation.mutants.recipe import WORDING
-from redproof.runners.mutation.mutants.tree import FUNCTIONS, Edit, Region, Tree, last_name
+from redproof.runners.mutation.mutants.tree import Edit, Region, Tree, last_name
 from redproof.runners.mutation.mutants.wording_operators import Messages
 
 _TYPE_MAKERS = {"NewType", "ParamSpec", "TypeVar", "TypeVarTuple"}

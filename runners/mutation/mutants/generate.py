@@ -13,7 +13,8 @@ from types import CodeType
 import libcst
 
 from redproof.reports.mutation.model import Mutant, Source
-from redproof.runners.guest.sites import sites
+from redproof.runners.guest.codes import nested
+from redproof.runners.guest.sites import FUNCTIONS, sites
 from redproof.runners.mutation.mutants.candidate import Candidate, Generated
 from redproof.runners.mutation.mutants.comments import apply_comments
 from redproof.runners.mutation.mutants.defaults import default_of
@@ -24,8 +25,8 @@ from redproof.runners.mutation.mutants.mutmut_operators import Mutmut
 from redproof.runners.mutation.mutants.places import carrier_of, element_of, site_of
 from redproof.runners.mutation.mutants.recipe import WORDING, Operators, Recipe, is_of_kind
 from redproof.runners.mutation.mutants.regex_operators import regex_edits
-from redproof.runners.mutation.mutants.tree import FUNCTIONS, Edit, Tree, parse, unreadable
-from redproof.runners.mutation.mutants.units import Unit, Units, behaviour, changes_scope, nested
+from redproof.runners.mutation.mutants.tree import Edit, Tree, parse, unreadable
+from redproof.runners.mutation.mutants.units import Unit, Units, behaviour, changes_scope
 
 MAX_NESTING = 500
 # The compiler keeps a literal in these as it is, so another value is surely other code.

@@ -14,9 +14,9 @@ from typing import Any, NamedTuple
 
 from redproof.reports.exits import UsageError
 from redproof.reports.mutation.model import Source
+from redproof.runners.guest.sites import FUNCTIONS
 
 MAX_BYTES = 2 << 20
-FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _WAY_OUT = "Fix it, or leave it out with `exclude` in [tool.redproof]."
 
 

@@ -5,12 +5,13 @@ import __future__
 import ast
 import opcode
 import warnings
-from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from types import CodeType
 
-from redproof.runners.mutation.mutants.tree import FUNCTIONS, Span, Tree
+from redproof.runners.guest.codes import nested
+from redproof.runners.guest.sites import FUNCTIONS
+from redproof.runners.mutation.mutants.tree import Span, Tree
 
 _LOADS = frozenset(opcode.hasconst)
 
@@ -87,14 +88,6 @@ class Units:
     def _indent(self, node: ast.AST) -> str:
         start = self._tree.span(node).start
         return self._tree.text[self._tree.line_start(start) : start]
-
-
-def nested(code: CodeType) -> Iterator[CodeType]:
-    """The code, and all code inside it."""
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from nested(constant)
 
 
 def behaviour(code: CodeType) -> tuple[object, ...]:

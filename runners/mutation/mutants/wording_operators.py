@@ -7,7 +7,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 
-from redproof.runners.mutation.mutants.tree import FUNCTIONS, Region, Tree, last_name
+from redproof.runners.guest.sites import FUNCTIONS
+from redproof.runners.mutation.mutants.tree import Region, Tree, last_name
 
 _LEVEL = re.compile(
     "a?(critical|debug|error|exception|fatal|info|log|msg|warn|warning)|success|trace"

@@ -211,6 +211,10 @@ class Reach:
         self.has_costly_fixtures |= any(f.own or f.seconds > COSTLY_SECONDS for f in lasting)
 
 
+def bits_of(tests: Iterable[int]) -> int:
+    return sum(1 << test for test in set(tests))
+
+
 def recorded(events: Iterable[Any], marks: bytes, root: str) -> list[Any]:
     """A run's events, with the `marks` that were set after its last test."""
     last = array("i", [at for at, mark in enumerate(marks) if mark]).tobytes()

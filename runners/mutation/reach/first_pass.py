@@ -10,7 +10,8 @@ from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from redproof.reports.exits import NoEvidenceError, RedproofError, UsageError
-from redproof.runners.guest import probes, wire
+from redproof.runners.guest import wire
+from redproof.runners.guest.marks import boot
 from redproof.runners.guest.sites import sites
 from redproof.runners.mutation.halving import smallest_red
 from redproof.runners.mutation.mutants.tree import parse
@@ -28,7 +29,7 @@ def marks_file(trials: Trials, size: int) -> Iterator[Path]:
     """Every new interpreter maps it, since a function can be sent to one without its module."""
     marks, hook = trials.marks, trials.environment.site / "redproof-marks.pth"
     marks.write_bytes(bytes(size))
-    hook.write_text(f"import builtins; {probes.boot(str(marks))}\n")
+    hook.write_text(f"import builtins; {boot(str(marks))}\n")
     try:
         yield marks
     finally:

@@ -8,7 +8,8 @@ from array import array
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
 
-from redproof.runners.guest import probes, wire
+from redproof.runners.guest import wire
+from redproof.runners.guest.marks import boot, name_for
 from redproof.runners.mutation.calls import SecondLook
 from redproof.runners.mutation.halving import smallest_red
 from redproof.runners.mutation.mutants.places import Carrier
@@ -22,9 +23,9 @@ _RAISES, _HARMLESS = "0 // 0", "0 // 1"
 
 
 def second_look(trials: Trials, call: SecondLook) -> Recording:
-    name, boot = probes.name_for(str(trials.marks)), probes.boot(str(trials.marks))
+    name, start = name_for(str(trials.marks)), boot(str(trials.marks))
     files = _edited(
-        trials, call.sites, lambda k: f"not {name}[{k}] and {name}_set({k}, {name}_by)", boot
+        trials, call.sites, lambda k: f"not {name}[{k}] and {name}_set({k}, {name}_by)", start
     )
     order = wire.Run(plain=True, patience=0, marks=str(trials.marks), part=call.part)
     with marks_file(trials, trials.reach.marks) as marks:
@@ -81,11 +82,11 @@ def _edited(
     trials: Trials,
     sites: Mapping[int, tuple[str, Carrier]],
     probe: Callable[[int], str],
-    boot: str = "",
+    start: str = "",
 ) -> dict[str, bytes]:
     by_file: dict[str, dict[Carrier, str]] = defaultdict(dict)
     for mark, (path, carrier) in sites.items():
         # A statement and the expression that it starts with may have one carrier.
         both = filter(None, [by_file[path].get(carrier), probe(mark)])
         by_file[path][carrier] = " or ".join(both)
-    return {path: with_probes(trials.sources[path], each, boot) for path, each in by_file.items()}
+    return {path: with_probes(trials.sources[path], each, start) for path, each in by_file.items()}

@@ -17,7 +17,9 @@ KNOWN_PYTEST = (7, 4), (9, 2)
 """The first and the last version whose private names we use."""
 QUICK_SECONDS = 0.03
 """A kill takes two runs of a test in a reused fork, and one in a new fork."""
-FORK_SECONDS, IN_ORDER_SECONDS = 0.015, 3.0
+FORK_SECONDS = 0.015
+IN_ORDER_TESTS, IN_ORDER_SECONDS = 50, 10.0
+"""A run that is smaller than both runs every test as the suite does, after the earlier ones."""
 
 
 class Rung(IntEnum):
@@ -60,8 +62,8 @@ def first_rungs(candidates: Sequence[Candidate], reach: Reach) -> list[Rung]:
     if not KNOWN_PYTEST[0] <= version <= KNOWN_PYTEST[1]:
         return [Rung.PLAIN] * len(candidates)
     suite = FORK_SECONDS + sum(test.seconds + test.setup_seconds for test in reach.tests)
-    # Where that costs next to nothing, every test runs as it does in the suite.
-    in_order = suite * len(candidates) < IN_ORDER_SECONDS and not reach.has_costly_fixtures
+    is_small = len(reach.tests) < IN_ORDER_TESTS and suite * len(candidates) < IN_ORDER_SECONDS
+    in_order = is_small and not reach.has_costly_fixtures
     return [_first_rung(candidate, reach, in_order) for candidate in candidates]
 
 

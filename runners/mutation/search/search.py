@@ -36,6 +36,7 @@ class _Case:
     excused: frozenset[int]
     passed: list[int] = field(default_factory=list)
     stalled: list[int] = field(default_factory=list)
+    skipped: set[int] = field(default_factory=set)
     trials: int = 0
     suspect: int | None = None
     """A test that failed once in a reused fork, and then passed."""
@@ -98,7 +99,9 @@ class Search:
             answer = self._if_flaky(Way(Rung.FORK), [case.suspect])
         if case.stalled and not self.reach.has_costly_fixtures:
             trials.end_reuse()
-        return answer or Ruling(Verdict.SURVIVED, route=case.rung.route)
+        return answer or Ruling(
+            Verdict.SURVIVED, route=case.rung.route, skips=frozenset(case.skipped)
+        )
 
     def _work_through(self, case: _Case) -> Answer | None:
         while case.queue:
@@ -253,6 +256,7 @@ class Search:
         trouble = outcome.trouble
         assert trouble
         if trouble.kind == wire.SKIPPED:
+            case.skipped.add(trouble.test)
             self._drop(case, tests)
             return None
         if trouble.kind != wire.FAILED and case.patience is not Patience.FULL:

@@ -6,12 +6,11 @@ from enum import Enum
 from typing import NamedTuple
 
 from redproof.runners.guest import wire
+from redproof.runners.mutation.calls import Audited
 from redproof.runners.mutation.search.ladder import QUICK_SECONDS, Rung
 from redproof.runners.mutation.workers.outcome import Outcome
 from redproof.runners.mutation.workers.trials import Files, Trials
 
-PROVEN = 3
-"""After so many controls, a test's failure between two of them is not repeated."""
 FLAKY_RUNS = 6
 MAX_REUSE = 3000
 """Tests in one fork. What they leave, such as temporary folders, slows the later ones."""
@@ -54,7 +53,7 @@ class Ways:
         """How much longer than usual a test has taken as the first in its process."""
         self._warm: set[int] = set()
         """The tests that the reused fork has run."""
-        self._reused_for, self._just_passed = 0, wire.NO_TEST
+        self._reused_for = 0
 
     def run(
         self,
@@ -68,13 +67,13 @@ class Ways:
         if way.rung >= Rung.PLAIN:
             return trials.plain(variant.files, wire.Run(tests, plain=True, excused=excused))
         if not (stay and trials.is_reused):
-            self._warm, self._reused_for, self._just_passed = set(), 0, wire.NO_TEST
+            self._warm, self._reused_for = set(), 0
         order = wire.Run(
             tests,
             stay=stay,
             swap=tuple(variant.swap) if variant.swap and way.rung.swaps else None,
             renew=variant.renew,
-            repeat_from=self._repeat_from(way, tests[0]) if variant.files else None,
+            repeat=bool(variant.files) and self._repeats(way, tests[0]),
             excused=excused,
         )
 
@@ -91,7 +90,6 @@ class Ways:
         if stay:
             self._warm.update(tests[: outcome.begun])
             self._reused_for += outcome.begun
-            self._just_passed = tests[-1] if outcome.passed and not variant.files else wire.NO_TEST
         return outcome
 
     def control(
@@ -126,27 +124,27 @@ class Ways:
         if self._reused_for > MAX_REUSE * (10 if self._reach.has_costly_fixtures else 1):
             self.trials.end_reuse()
 
-    def audit(self, tests: list[int]) -> dict[wire.Place, Rung] | None:
-        """The places whose mutants a reused fork may misjudge, each with the rung that will not.
+    def audit(self, tests: list[int]) -> Audited:
+        """Run each test twice in a new fork, to learn what a reused one may have misjudged.
 
         A function that a test calls less often the second time has a result that is kept. A line
         that it runs alone, and that the suite has not run by then, shows that it misses some state.
-        None if the audit did not get through.
         """
         outcome = self.trials.short(self._bases[wire.TESTS], {}, wire.Run(tests, audit=True))
         start = len(f"{self.trials.copy.root}/")
         kept, missed = dict[wire.Place, Rung](), dict[wire.Place, Rung]()
+        steady = set()
         for event in (event for event in outcome.events if isinstance(event, wire.Traced)):
-            kept |= {(path[start:], line): Rung.FORK for path, line in event.uneven}
+            if event.passed:
+                steady.add(event.test)
+                kept |= {(path[start:], line): Rung.FORK for path, line in event.uneven}
             for path, line in event.lines:
                 if not self._reach.has_run(path[start:], line, event.test):
                     missed[path[start:], line] = Rung.FORK_AFTER_ALL
-        return kept | missed if outcome.done else None
+        return Audited(kept | missed, steady)
 
-    def _repeat_from(self, way: Way, first: int) -> int | None:
+    def _repeats(self, way: Way, first: int) -> bool:
         """A failure is repeated, in case the test is flaky or an earlier mutant left something."""
-        is_proven = self.passes[first] >= PROVEN
-        if way.rung is Rung.REUSED:
-            return int(is_proven and self._just_passed == first)
         is_slow = self._reach.tests[first].seconds > QUICK_SECONDS
-        return None if way.rung.is_alone and is_slow and self.passes[first] else 0
+        is_new_fork = way.rung.is_alone and way.rung is not Rung.REUSED
+        return not (is_new_fork and is_slow and self.passes[first])

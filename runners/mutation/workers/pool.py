@@ -14,7 +14,8 @@ from redproof.runners.mutation.workers.seat import OnProgress, Seat
 
 MAX_LOSSES = 2
 """Of workers to one item, which is then given up: it may be what kills them."""
-SAMPLE_SECONDS, SAMPLES = 0.03, 10
+SAMPLE_SECONDS, SAMPLES = 0.05, 6
+IDLE_SECONDS = 0.4
 
 
 @dataclass
@@ -39,7 +40,7 @@ class Pool:
     def __init__(
         self, connectors: Sequence[Callable[[], Link]], cores: int, seat: calls.Open
     ) -> None:
-        """Workers beyond `cores` join only while others wait for something else than a core."""
+        """Workers beyond `cores` take work only while others sleep or wait."""
         self.cores = cores
         self.on_progress: OnProgress = None
         self.has_room: Callable[[], bool] = lambda: True
@@ -114,14 +115,18 @@ class Pool:
             self._changed.notify_all()
         return work
 
-    def wait(self, work: Work | None = None) -> None:
-        """Handle answers until this work, or all, is done."""
+    def wait(self, work: Work | None = None, when_idle: Callable[[], None] | None = None) -> None:
+        """Handle answers until this work, or all, is done. `when_idle` may submit other work."""
+        answered = time.monotonic()
         while work.left if work else self._left:
             self._fill_cores()
             try:
                 result = self._results.get(timeout=SAMPLE_SECONDS)
             except queue.Empty:
+                if when_idle and time.monotonic() - answered > IDLE_SECONDS and not self._has_queue:
+                    when_idle()
                 continue
+            answered = time.monotonic()
             if isinstance(result, BaseException):
                 raise result
             task, answer = result
@@ -129,19 +134,30 @@ class Pool:
             self._left -= 1
             task.work.handle(task.item, answer)
 
+    @property
+    def _has_queue(self) -> bool:
+        return bool(self._urgent) or any(self._stretches.values())
+
     def _fill_cores(self) -> None:
         if (now := time.monotonic()) - self._sampled < SAMPLE_SECONDS:
             return
-        is_queued = bool(self._urgent) or any(self._stretches.values())
-        if not (is_queued and self.cores <= self._admitted < len(self._living)):
+        if not (
+            self._has_queue and self.cores <= self._admitted and self.cores < len(self._living)
+        ):
             self._samples = []
             return
         self._sampled = now
-        self._samples.append(sum(seat.is_working() for seat in self._living[: self._admitted]))
+        self._samples.append(sum(seat.is_working() for seat in self._living if seat.is_asked))
         if len(self._samples) >= SAMPLES:
-            if sum(self._samples) / SAMPLES < self.cores - 0.4 and self.has_room():
-                self.admit(self._admitted + 1)
+            self._steer(sum(self._samples) / SAMPLES)
             self._samples = []
+
+    def _steer(self, working: float) -> None:
+        """A worker too many is not free: each collects, learns and runs controls for itself."""
+        if working < self.cores - 0.4 and self.has_room():
+            self.admit(min(self._admitted + 1, len(self._living)))
+        elif working > self.cores + 0.6:
+            self._admitted = max(self._admitted - 1, self.cores)
 
     def _dismiss(self, seats: list[Seat]) -> None:
         with self._changed:

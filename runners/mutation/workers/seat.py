@@ -21,6 +21,8 @@ class Seat:
         self._lock = threading.Lock()
         self._closed = False
         self.failure = ""
+        self.is_asked = False
+        """It has a call to answer."""
         self.at_work = False
         """It got as far as the call itself, so the call may be what killed it."""
 
@@ -62,6 +64,7 @@ class Seat:
 
     def _ask(self, call: calls.Call, on_progress: OnProgress = None) -> list[Any]:
         assert self._link
+        self.is_asked = True
         try:
             self._link.send(call)
             while not isinstance(answer := self._link.receive(), list):
@@ -74,4 +77,6 @@ class Seat:
             with self._lock:
                 self.wait()
             raise
+        finally:
+            self.is_asked = False
         return answer
