@@ -141,9 +141,8 @@ class Pool:
     def _fill_cores(self) -> None:
         if (now := time.monotonic()) - self._sampled < SAMPLE_SECONDS:
             return
-        if not (
-            self._has_queue and self.cores <= self._admitted and self.cores < len(self._living)
-        ):
+        has_spares = self.cores <= self._admitted and self.cores < len(self._living)
+        if not (has_spares and self._has_queue):
             self._samples = []
             return
         self._sampled = now
