@@ -9,7 +9,7 @@ import argparse
 from collections import Counter
 from pathlib import Path
 
-from subjects import CHECKOUT, Bench, Subject, our_report, statuses, timed
+from subjects import CHECKOUT, Workspace, Subject, our_report, statuses, timed
 
 BOLTONS = Subject("boltons", "26.2.0", "boltons", "tests")
 
@@ -17,9 +17,9 @@ BOLTONS = Subject("boltons", "26.2.0", "boltons", "tests")
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--work", type=Path, default=CHECKOUT / "build" / "benchmarks")
-    bench = Bench(parser.parse_args().work)
-    command = *bench.redproof(BOLTONS), "--operators=mutmut"
-    project = bench.fresh_copy(BOLTONS)
+    workspace = Workspace(parser.parse_args().work)
+    command = *workspace.redproof(BOLTONS), "--operators=mutmut"
+    project = workspace.fresh_copy(BOLTONS)
     run = timed(project, *command, ok=(0, 1))
     tally = Counter(statuses(our_report(project)))
     print(f"{BOLTONS.name} {BOLTONS.version}: {tally.total()} mutants, {dict(tally)}")

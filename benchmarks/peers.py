@@ -14,7 +14,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from subjects import CHECKOUT, LIBRARIES, SUBJECTS, Bench, Subject, our_report, statuses, timed
+from subjects import CHECKOUT, LIBRARIES, SUBJECTS, Workspace, Subject, our_report, statuses, timed
 
 
 @dataclass(frozen=True)
@@ -60,9 +60,9 @@ PEERS = (
 )
 
 
-def rate(bench: Bench, subject: Subject, peer: Peer, limit: float) -> str:
-    programs = bench.tests(subject, peer.name, f"{peer.name}=={peer.version}")
-    project = bench.fresh_copy(subject)
+def rate(workspace: Workspace, subject: Subject, peer: Peer, limit: float) -> str:
+    programs = workspace.tests(subject, peer.name, f"{peer.name}=={peer.version}")
+    project = workspace.fresh_copy(subject)
     program, *arguments = peer.command.format(source=subject.source, tests=subject.tests).split()
     run = timed(
         project,
@@ -74,7 +74,7 @@ def rate(bench: Bench, subject: Subject, peer: Peer, limit: float) -> str:
         PYTHONPATH=str(project / "src" if subject.source == "src" else project),
         VIRTUAL_ENV=str(programs.parent),
     )
-    (bench.folder / f"{peer.name}-{subject.name}.log").write_text(run.output, encoding="utf-8")
+    (workspace.folder / f"{peer.name}-{subject.name}.log").write_text(run.output, encoding="utf-8")
     if run.finished:
         count = peer.count(project / peer.report) if (project / peer.report).exists() else 0
         return _cell(count, run.seconds) if count else "no report"
@@ -99,15 +99,15 @@ def main() -> None:
         parser.error(f"no subject {min(unknown)}")
     if sys.version_info < (3, 12):
         parser.error("moonbuggy needs Python 3.12 or later")
-    bench = Bench(options.work)
+    workspace = Workspace(options.work)
     print("| Subject | redproof |", " | ".join(f"{p.name} {p.version}" for p in PEERS), "|")
     print("|---" * (2 + len(PEERS)) + "|")
     for subject in (SUBJECTS[name] for name in options.subjects or LIBRARIES):
-        command = bench.redproof(subject)
-        project = bench.fresh_copy(subject)
+        command = workspace.redproof(subject)
+        project = workspace.fresh_copy(subject)
         seconds = timed(project, *command, ok=(0, 1)).seconds
         ours = _cell(len(statuses(our_report(project))), seconds)
-        theirs = (rate(bench, subject, peer, options.patience * seconds) for peer in PEERS)
+        theirs = (rate(workspace, subject, peer, options.patience * seconds) for peer in PEERS)
         print(f"| {subject.name} | {ours} | {' | '.join(theirs)} |", flush=True)
 
 

@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-from subjects import CHECKOUT, Bench, our_report, statuses, timed
+from subjects import CHECKOUT, Workspace, our_report, statuses, timed
 
 
 class Project(NamedTuple):
@@ -47,12 +47,14 @@ _NOT_WRITTEN_BY_HAND = {"migrations", "_version.py"}
 
 
 def main(folder: str, *names: str) -> int:
-    bench, failed = Bench(Path(folder)), False
+    workspace, failed = Workspace(Path(folder)), False
     print("| Project | Sort | Files | Missed | Extra | Mutants | Never covered | Seconds |")
     print("|---|---|---|---|---|---|---|---|")
     for project in (each for each in PROJECTS if each.name in names or not names):
-        root = bench.unpacked(project.name, project.version)
-        programs = bench.environment(project.name, str(CHECKOUT), *project.needs, "-e", str(root))
+        root = workspace.unpacked(project.name, project.version)
+        programs = workspace.environment(
+            project.name, str(CHECKOUT), *project.needs, "-e", str(root)
+        )
         command = programs / "redproof", "mutate", "--reach-only"
         path = f"{programs}:/usr/bin:/bin"
         timing = timed(root, *command, ok=(0, 1), PATH=path)

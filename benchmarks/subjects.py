@@ -84,7 +84,7 @@ class Timing:
     finished: bool
 
 
-class Bench:
+class Workspace:
     """A work folder, with each tool in an environment of its own."""
 
     def __init__(self, folder: Path) -> None:

@@ -97,8 +97,7 @@ class Runner:
             items = self._items(order.tests)
             is_sound = not order.renew or internals.tear_down(session, session)
             if order.audit:
-                for item in items:
-                    self._audit(item)
+                all(map(self._audit, items))  # what a failed test leaves would mislead the next
             elif why := self._swap():
                 self.send(wire.Refused(why))
             else:
@@ -138,13 +137,19 @@ class Runner:
             kind, message = self._run(item, following or item.parent), self._message
             test = self.collection.index_of(item)
             if kind == wire.STALLED or (kind and test not in order.excused):
-                passed_again = False
+                trouble = wire.Trouble(kind, test, item.nodeid, message)
                 if order.repeat and kind == wire.FAILED and internals.tear_down(item.session, item):
-                    self._begun -= 1
-                    passed_again = not self._run(item, item.parent)
-                self.send(wire.Trouble(kind, test, item.nodeid, message, passed_again))
+                    trouble = self._repeat(item, trouble)
+                self.send(trouble)
                 break
         return True
+
+    def _repeat(self, item: pytest.Item, trouble: wire.Trouble) -> wire.Trouble:
+        self._begun -= 1
+        with (trace := Trace(self._targets, limited=True)).running():
+            kind = self._run(item, item.parent)
+        is_whole = trace.is_whole and kind == wire.FAILED
+        return trouble._replace(passed_again=not kind, calls=[*trace.calls], has_all_calls=is_whole)
 
     def _run(self, item: pytest.Item, following: object) -> str:
         """How it went wrong, or ""."""
@@ -157,7 +162,7 @@ class Runner:
         is_unusual = self.is_skipped and self._last not in self._known.skipped
         return wire.SKIPPED if is_unusual else ""
 
-    def _audit(self, item: pytest.Item) -> None:
+    def _audit(self, item: pytest.Item) -> bool:
         first, second = (Trace(self._targets, lines) for lines in (True, False))
         passed = True
         for trace in (first, second):
@@ -166,6 +171,7 @@ class Runner:
                 passed &= not self._run(item, item.parent)
         uneven = [*(first.calls - second.calls), *(second.calls - first.calls)]
         self.send(wire.Traced(self.collection.index_of(item), uneven, list(first.lines), passed))
+        return passed
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, None]:

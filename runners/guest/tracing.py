@@ -11,15 +11,24 @@ from typing import Any
 from .modules import Targets
 from .wire import Place
 
+MAX_CALLS = 30_000
+"""After so many, a limited trace gives up, so that it never makes a test seem to hang."""
+
 
 class Trace:
-    def __init__(self, targets: Targets, with_lines: bool) -> None:
+    def __init__(self, targets: Targets, with_lines: bool = False, limited: bool = False) -> None:
         self._targets, self._with_lines = targets, with_lines
+        self._left = MAX_CALLS if limited else sys.maxsize
         self.calls: Counter[Place] = Counter()
         """By the line on which each function starts."""
         self.lines: set[Place] = set()
+        self.is_whole = False
+        """It has missed no call."""
 
     def on_call(self, frame: FrameType, *_: object) -> Any:
+        self._left -= 1
+        if self._left < 0:
+            return sys.settrace(None)
         if not (path := self._targets[frame.f_code.co_filename]):
             return None
         self.calls[path, frame.f_code.co_firstlineno] += 1
@@ -32,9 +41,13 @@ class Trace:
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        sys.settrace(self.on_call)
+        sees_all_threads, before = threading.active_count() == 1, sys.gettrace()
+        before_in_threads = threading.gettrace()
         threading.settrace(self.on_call)
+        sys.settrace(self.on_call)
         try:
             yield
         finally:
-            sys.settrace(None)
+            self.is_whole = sees_all_threads and sys.gettrace() == self.on_call
+            sys.settrace(before)
+            threading.settrace(before_in_threads)

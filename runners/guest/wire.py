@@ -81,7 +81,7 @@ class Run(NamedTuple):
     """Record reach, from the probes' marks in this file."""
     part: tuple[int, int] = (0, 1)
     audit: bool = False
-    """Run each test twice, and trace it."""
+    """Run each test twice and trace it, until one fails."""
     log: str = ""
 
 
@@ -135,6 +135,9 @@ class Trouble(NamedTuple):
     node: str
     message: str
     passed_again: bool = False
+    calls: Sequence[Place] = ()
+    """The functions of the targets that it called when it was run again."""
+    has_all_calls: bool = False
 
 
 class Refused(NamedTuple):

@@ -23,6 +23,17 @@ class Job:
 
 
 @dataclass(frozen=True)
+class Footprint:
+    """The functions that ran while a test failed on a mutant."""
+
+    calls: tuple[wire.Place, ...] = ()
+    is_whole: bool = False
+    """Nothing else ran with the mutant: no import, no shared fixture and no earlier test."""
+    kept: tuple[wire.Place, ...] = ()
+    """Code whose result the test may have used without running it, as the audit has found."""
+
+
+@dataclass(frozen=True)
 class Ruling:
     verdict: Verdict
     reason: str = ""
@@ -31,6 +42,7 @@ class Ruling:
     reused: bool = False
     """It comes from a fork that had run the original code, and so awaits the audit."""
     skips: frozenset[int] = frozenset()
+    footprint: Footprint = Footprint()
 
 
 @dataclass(frozen=True)

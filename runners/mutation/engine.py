@@ -101,6 +101,9 @@ class Engine:
             self._confirm()
         return results.close()
 
+    def footprint(self, id: str) -> calls.Footprint:
+        return self._results.footprint(id)
+
     def notes(self) -> list[str]:
         notes = [f"A worker could not start: {why}." for why in self._pool.failures()]
         if flaky := [self._reach.tests[test].node for test in sorted(self._results.flaky)]:
@@ -193,7 +196,7 @@ class Engine:
             if needed(job) > job.rung or not steady.issuperset(ruling.killers)
             if self._results.stands(job)
         ]
-        self._results.pass_audit(kills, stale)
+        self._results.pass_audit(kills, stale, places)
         # A kept result can hide a mutant too, and a new fork shows that sooner than the suite.
         hidden = {id(job): job for job in self._survivors if job.rung < needed(job) == Rung.FORK}
         self._survivors = [job for job in self._survivors if id(job) not in hidden]

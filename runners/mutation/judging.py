@@ -145,7 +145,8 @@ class Judging:
                 self.has_doubts = True
                 self.cache.forget(self.conditions, candidates)
             if is_final and self._keeps and not self.has_doubts:
-                self.reuse.keep(candidates[result.mutant.id], result)
+                id = result.mutant.id
+                self.reuse.keep(candidates[id], result, engine.footprint(id))
 
         try:
             engine.judge(todo, keep)

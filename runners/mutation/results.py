@@ -2,9 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 
 from redproof.reports.mutation.model import Result, Verdict
-from redproof.runners.mutation.calls import Job, Ruling
+from redproof.runners.guest.wire import Place
+from redproof.runners.mutation.calls import Footprint, Job, Ruling
 from redproof.runners.mutation.mutants.candidate import Candidate
 from redproof.runners.mutation.reach.facts import Reach
 from redproof.runners.mutation.search.ladder import effect_of, is_swappable
@@ -23,6 +25,7 @@ class Results:
         self._killed_by: dict[int | None, list[str]] = defaultdict(list)
         self._doubts: set[tuple[str, int]] = set()
         self._names: dict[int, tuple[str, ...]] = {}
+        self._kept: tuple[Place, ...] = ()
         self.update(candidates)
 
     def update(self, candidates: Iterable[Candidate]) -> None:
@@ -55,7 +58,10 @@ class Results:
         """Whether it has a ruling that has not been withdrawn."""
         return job.candidate.mutant.id in self._rulings
 
-    def pass_audit(self, kills: Iterable[tuple[Job, Ruling]], stale: Iterable[Job]) -> None:
+    def pass_audit(
+        self, kills: Iterable[tuple[Job, Ruling]], stale: Iterable[Job], kept: Iterable[Place]
+    ) -> None:
+        self._kept = tuple({*self._kept, *kept})
         for job in stale:
             self._withdraw(job.candidate.mutant.id)
         for job, ruling in kills:
@@ -69,6 +75,9 @@ class Results:
         self._doubts.add(doubt)
         self.flaky |= {test}
         return is_new
+
+    def footprint(self, id: str) -> Footprint:
+        return replace(self._rulings.get(id, (None, _PENDING))[1].footprint, kept=self._kept)
 
     def withdraw_kills(self, test: int | None) -> list[Job]:
         ids = dict.fromkeys(self._killed_by.pop(test, ()))

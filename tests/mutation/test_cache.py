@@ -15,6 +15,7 @@ from redproof.runners.checkout.interpreter import find_interpreter
 from redproof.runners.mutation.incremental import fingerprint
 from redproof.runners.mutation.incremental.cache import Cache, Record
 from redproof.runners.mutation.incremental.fingerprint import Fingerprint
+from redproof.runners.mutation.incremental.grounds import Detour
 from redproof.runners.mutation.incremental.store import FILE_NAME, VERSION, Store
 
 
@@ -36,6 +37,47 @@ def test_an_edit_costs_what_it_touched_and_the_suite_is_always_seen_green(small)
     assert "Not from the cache: 2 whose code changed." in output
     red.touch()
     small.mutate(exit=3)
+
+
+DETOURS = {
+    "app.py": """
+        import functools, other
+        TABLE = vars(other)
+        def price(n):
+            return n + base() if n > 2 else TABLE["kcabllaf"[::-1]](n)
+        @functools.cache
+        def base():
+            return _read()
+        def _read():
+            return 1
+    """,
+    "other.py": "def fallback(n):\n    return 7\ndef total(p):\n    return p, apart\n"
+    "def apart():\n    return 5\n",
+    "test_app.py": """
+        import app, other
+        def test_first():
+            app.base(), other.apart(), app.price(0)
+        def test_price():
+            assert other.total(app.price(3))[0] == 3 + app.base()
+    """,
+}
+
+
+def test_a_kill_rests_on_what_its_killer_ran_with_the_mutant(project):
+    def after(path, old, new):
+        project.edit(path, old, new)
+        output = project.mutate(exit=None)
+        status = {m.replacement: m.status for m in project.mutants() if m.file == "app.py"}
+        return [status["3"], status["n - base()"]], output
+
+    project.write(DETOURS).take_shortcuts()
+    project.write({"pyproject.toml": "[tool.redproof]\noperators = 'mutmut'"})
+    project.mutate(exit=None)
+    found, output = after("other.py", "return 5", "return 6")  # named, and not run
+    assert found == ["Killed", "Killed"]
+    assert "From the cache" in output
+    assert after("other.py", "return 7", "return n + 1")[0] == ["Survived", "Killed"]
+    assert after("app.py", "return 1", "return 0")[0] == ["Killed", "Survived"]
 
 
 def test_what_a_child_or_a_service_may_have_given_is_judged_again(project):
@@ -147,7 +189,7 @@ def test_an_edit_to_an_installed_file_counts_but_a_new_import_does_not(small):
 
 
 def test_no_verdict_is_kept_once_the_project_has_changed(small):
-    record = Record(Verdict.KILLED, "", Route.SWAP, [], [])
+    record = Record(Verdict.KILLED, "", Route.SWAP, [], [], Detour([], [], False))
     with contextlib.closing(Store(small.scratch)) as store:
         cache = Cache(store, fingerprint_of(small), True)
         cache.keep("", "doubted", record)

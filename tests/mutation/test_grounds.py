@@ -12,7 +12,7 @@ from redproof.runners.guest import wire
 from redproof.runners.guest.sites import sites
 from redproof.runners.mutation.incremental.fingerprint import Fingerprint
 from redproof.runners.mutation.incremental.graph import Graph
-from redproof.runners.mutation.incremental.grounds import Grounds
+from redproof.runners.mutation.incremental.grounds import Detour, Grounds
 from redproof.runners.mutation.mutants.candidate import Candidate
 from redproof.runners.mutation.mutants.tree import read_source
 from redproof.runners.mutation.reach.facts import Reach, Recording
@@ -123,7 +123,9 @@ def grounds_of_a_kill(project):
     vars(mark)["packages"] = ""
     grounds = Grounds(Reach([Recording(events, files)]), sources, mark)
     candidate = Candidate(type("Mutant", (), {"path": "app.py"}), node, None, 0)
-    return grounds.surroundings, grounds.tests(candidate, Verdict.KILLED, [KILLER])
+    return grounds.surroundings, grounds.tests(
+        candidate, Verdict.KILLED, [KILLER], Detour([], [], False)
+    )
 
 
 @pytest.mark.parametrize(

@@ -191,3 +191,12 @@ def test_a_trace_counts_calls_and_notes_lines_only_in_the_targets():
     assert trace.on_call(frame("/other/app.py")) is None
     trace.on_call(frame("/app.py"))(frame("/app.py"), "line", None)
     assert (trace.calls, trace.lines) == ({("/app.py", 3): 1}, {("/app.py", 4)})
+
+
+def test_a_limited_trace_that_gives_up_is_not_whole(monkeypatch):
+    monkeypatch.setattr("redproof.runners.guest.tracing.MAX_CALLS", 0)
+    monkeypatch.setattr("threading.active_count", lambda: 1)
+    for limited in (True, False):
+        with (trace := Trace(modules.Targets([__file__]), limited=limited)).running():
+            (lambda: None)()
+        assert (trace.is_whole, bool(trace.calls)) == (not limited, not limited)

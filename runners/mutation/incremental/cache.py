@@ -12,6 +12,7 @@ import msgspec
 from redproof.fixtures.secrets import mask_values, secret_values
 from redproof.reports.mutation.model import Route, Source, Verdict
 from redproof.runners.mutation.incremental.fingerprint import Fingerprint, digest
+from redproof.runners.mutation.incremental.grounds import Detour
 from redproof.runners.mutation.incremental.store import Store
 from redproof.runners.mutation.mutants.candidate import Generated
 from redproof.runners.mutation.mutants.recipe import Recipe
@@ -29,6 +30,7 @@ class Record:
     killers: list[str]
     """Digests, since a test's id may hold a secret."""
     grounds: list[str]
+    detour: Detour
 
 
 @dataclass

@@ -16,6 +16,7 @@ from urllib.parse import unquote, urlparse
 from redproof.runners.checkout.files import is_left_out, walk
 from redproof.runners.checkout.git import NoGitError, Repository, ignored
 from redproof.runners.checkout.interpreter import Interpreter
+from redproof.runners.mutation import mutants
 
 # These differ between two shells or two CI jobs. One counts if the project's text names it.
 _VOLATILE = re.compile(
@@ -106,7 +107,7 @@ class Fingerprint:
     @cached_property
     def engine(self) -> str:
         """The code that makes mutants, which `packages` leaves out if it is the project's own."""
-        return digest(sorted(map(file_digest, Path(__file__).with_name("mutants").glob("*.py"))))
+        return digest(sorted(map(file_digest, Path(mutants.__path__[0]).glob("*.py"))))
 
     @cached_property
     def code(self) -> str:

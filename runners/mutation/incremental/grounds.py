@@ -1,7 +1,8 @@
 """What each verdict rests on, as digests that are equal in two runs only if it still stands.
 
-A kill rests on all that its killer might run, since the mutant takes it off its usual path. A
-survivor rests on what its tests do run, and on what its own function calls.
+A survivor rests on what its tests run, and on what its own function calls. So does a kill, and on
+where the mutant took its killer off that path. If that was not seen, it rests on all that the
+killer might run.
 """
 
 import ast
@@ -10,14 +11,16 @@ import os
 import re
 import warnings
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import cache, reduce
 from importlib.util import decode_source
 from operator import or_
+from typing import NamedTuple
 
 from redproof.reports.mutation.model import Source, Verdict
 from redproof.runners.checkout.configuration import read_bytes
 from redproof.runners.guest import wire
+from redproof.runners.mutation.calls import Footprint
 from redproof.runners.mutation.incremental.fingerprint import Fingerprint, digest
 from redproof.runners.mutation.incremental.links import SHARED, Links, module_name
 from redproof.runners.mutation.incremental.pieces import Form, Module, Piece
@@ -28,6 +31,14 @@ from redproof.runners.mutation.reach.facts import Reach, bits_of
 
 def _indexes(bits: int) -> list[int]:
     return [match.start() for match in re.finditer("1", f"{bits:b}"[::-1])]
+
+
+class Detour(NamedTuple):
+    """What a killer met besides its path in the suite, by the keys of the pieces."""
+
+    pieces: list[str]
+    kept: list[str]
+    is_whole: bool
 
 
 class Grounds:
@@ -64,7 +75,12 @@ class Grounds:
         """Of that, and all that it runs."""
         self.wide: list[str] = []
         """Of all that it might run."""
+        self._unknown = 0
+        """The tests whose code we cannot tell, such as doctests."""
         self._sum = cache(self._sum_of)
+        self._piece_at = cache(lambda path, line: self._modules[path].piece_at(line))
+        self._keys_at = cache(self._find_keys)
+        self._by_key = {key: piece for piece, key in self._links.keys.items()}
         self._describe_tests()
 
     def code(self, candidate: Candidate) -> str:
@@ -75,7 +91,17 @@ class Grounds:
         whole = candidate.must_fail and (candidate.must_fail, source.text)
         return digest(self._links.contents[piece], edit, whole)
 
-    def tests(self, candidate: Candidate, verdict: Verdict, killers: Sequence[int]) -> str | None:
+    def detour(self, footprint: Footprint, killers: Sequence[int]) -> Detour:
+        pieces, killing = {self._piece_at(*call) for call in footprint.calls}, bits_of(killers)
+        keys = (self._links.keys[p] for p in pieces if not self._starts.get(p, 0) & killing)
+        return Detour(sorted(keys), self._keys_at(footprint.kept), footprint.is_whole)
+
+    def _find_keys(self, places: Iterable[wire.Place]) -> list[str]:
+        return sorted({self._links.keys[self._piece_at(*place)] for place in places})
+
+    def tests(
+        self, candidate: Candidate, verdict: Verdict, killers: Sequence[int], detour: Detour
+    ) -> str | None:
         """None if there is no telling when it changes. With no killers, all of its tests count."""
         links, piece, site = self._links, self._piece(candidate), self._reach.site(candidate)
         reaching, users, killing = self._reaching.get(site), self._users[piece], bits_of(killers)
@@ -88,12 +114,19 @@ class Grounds:
         if (tests | killing) & self._unwatched:
             return None
         if verdict is Verdict.SURVIVED:
-            called = sorted(map(links.near.digest, [piece, *links.called_by(piece)]))
-            return digest(self._shared, called, self._sum("near", tests), self._sum("own", users))
+            return digest(self._on_path(piece, tests), self._sum("own", users))
         if killing & ~tests:  # by what another test left behind, or by reading the source
             return self._files.everything
-        at_import = is_static and self.at_import
-        return digest(self._shared, at_import, links.wide.digest(piece), self._sum("wide", tests))
+        off_path = [links.wide.digest(self._by_key.get(key, SHARED)) for key in detour.pieces]
+        if killing and detour.is_whole and not (is_static or killing & self._unknown):
+            kept = [links.near.digest(self._by_key.get(key, SHARED)) for key in detour.kept]
+            return digest(self._on_path(piece, tests), off_path, kept)
+        anywhere = is_static and self.at_import, links.wide.digest(piece), self._sum("wide", tests)
+        return digest(self._shared, anywhere, off_path)
+
+    def _on_path(self, piece: Piece, tests: int) -> str:
+        called = sorted(map(self._links.near.digest, [piece, *self._links.called_by(piece)]))
+        return digest(self._shared, called, self._sum("near", tests))
 
     def guards(self, candidate: Candidate) -> int:
         """A bit for each test that executes the mutant, or may use what it gives."""
@@ -196,6 +229,7 @@ class Grounds:
         for index, (path, names) in enumerate(self._places):
             test = self._reach.tests[index]
             is_known = path in self._suites  # a doctest is not, nor a plugin's own kind of test
+            self._unknown |= (not is_known) << index
             nodes = links.starts(path, names) if is_known else [SHARED]
             for node in nodes:
                 self._starts[node] |= 1 << index

@@ -41,12 +41,15 @@ class Links:
         self._named: dict[tuple[str, str], list[Hashable]] = defaultdict(list)
         """By a file and a name in it. Names that any file can use have no file."""
         self.contents: dict[Hashable, str] = {}
+        self.keys: dict[Piece, str] = {}
+        """A name for each piece that outlasts edits to it."""
         seen: Counter[object] = Counter()
         pieces = [piece for module in modules.values() for piece in module.pieces]
         for piece in pieces:
             names = sorted(piece.owner.defines) if piece.owner else [], sorted(piece.defines)
             seen[place := (piece.path, str(names))] += 1
-            self.contents[piece] = digest(place, seen[place], piece.text)
+            self.keys[piece] = digest(place, seen[place])[:16]
+            self.contents[piece] = digest(self.keys[piece], piece.text)
             home = "" if piece.is_public and piece.path not in tests else piece.path
             for name in piece.defines:
                 self._named[home, name].append(piece)

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from typing import Any
 
 from redproof.runners.guest.sites import FUNCTIONS, sites
 
@@ -59,6 +60,11 @@ class Module:
             piece = self._starts.get(node, piece)
             yield piece, isinstance(node, ast.arguments)
 
+    def piece_at(self, line: int) -> Piece:
+        """The innermost."""
+        found = (piece for node, piece in self._starts.items() if line in _numbers(node))
+        return [self.pieces[0], *found][-1]
+
     def _add(self, node: ast.stmt, owner: Piece | None) -> None:
         if isinstance(node, ast.ClassDef):
             return self._add_class(node, owner)
@@ -107,7 +113,7 @@ class Module:
             self.pieces.append(piece)
 
 
-def _numbers(node: ast.stmt) -> range:
+def _numbers(node: Any) -> range:
     first = min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
     return range(first, (node.end_lineno or first) + 1)
 

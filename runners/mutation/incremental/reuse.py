@@ -6,9 +6,10 @@ from functools import cached_property
 
 from redproof.reports.mutation.model import Result, Verdict
 from redproof.runners.guest.wire import function_of
+from redproof.runners.mutation.calls import Footprint
 from redproof.runners.mutation.incremental.cache import Cache, Record
 from redproof.runners.mutation.incremental.fingerprint import Fingerprint, digest
-from redproof.runners.mutation.incremental.grounds import Grounds
+from redproof.runners.mutation.incremental.grounds import Detour, Grounds
 from redproof.runners.mutation.mutants.candidate import Candidate
 from redproof.runners.mutation.reach.facts import Reach
 
@@ -53,7 +54,7 @@ class Reuse:
         if not (record := self.records.get(candidate.mutant.id)):
             return self._refuse("with no earlier verdict")
         killers = self._killers_of(record)
-        now = self._rests_on(candidate, record.verdict, killers)
+        now = self._rests_on(candidate, record.verdict, killers, record.detour)
         changed = [why for why, a, b in zip(_CHANGED, now, record.grounds, strict=True) if a != b]
         if not now[-1] or changed or self._is_unsteady:
             self.killers |= {candidate.mutant.id: killers[0]} if killers else {}
@@ -71,17 +72,19 @@ class Reuse:
         record = self.records.get(candidate.mutant.id)
         if not (record and record.verdict.detected):
             return False
-        return self._rests_on(candidate, record.verdict, self._killers_of(record)) != record.grounds
+        killers = self._killers_of(record)
+        return self._rests_on(candidate, record.verdict, killers, record.detour) != record.grounds
 
     def _killers_of(self, record: Record) -> list[int]:
         return [self._by_name[name] for name in record.killers if name in self._by_name]
 
-    def keep(self, candidate: Candidate, result: Result) -> None:
+    def keep(self, candidate: Candidate, result: Result, footprint: Footprint) -> None:
         if result.verdict in _LASTING:
             killers = [self._by_node[node] for node in result.killed_by]
-            grounds = self._rests_on(candidate, result.verdict, killers)
+            detour = self._grounds.detour(footprint, killers)
+            grounds = self._rests_on(candidate, result.verdict, killers, detour)
             names = [self._names[killer] for killer in killers]
-            record = Record(result.verdict, result.reason, result.route, names, grounds)
+            record = Record(result.verdict, result.reason, result.route, names, grounds, detour)
             self._cache.keep(self._conditions, candidate.mutant.id, record)
 
     @cached_property
@@ -95,11 +98,13 @@ class Reuse:
     def _nodes(self, tests: Sequence[int]) -> tuple[str, ...]:
         return tuple(self._reach.tests[test].node for test in tests)
 
-    def _rests_on(self, candidate: Candidate, verdict: Verdict, killers: list[int]) -> list[str]:
+    def _rests_on(
+        self, candidate: Candidate, verdict: Verdict, killers: list[int], detour: Detour
+    ) -> list[str]:
         # A timeout says that no other test kills it, and the matrix says which do.
         deciding = killers if verdict is Verdict.KILLED and not self._matrix else []
         if candidate.must_fail:
             deciding = [test for name in candidate.must_fail for test in self._reach.named(name)]
-        tests = self._grounds.tests(candidate, verdict, deciding)
+        tests = self._grounds.tests(candidate, verdict, deciding, detour)
         parts = self._grounds.code(candidate), *self._common, tests and digest(tests, len(killers))
         return [(part or "")[:24] for part in parts]

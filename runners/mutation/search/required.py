@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from redproof.reports.mutation.model import Verdict
-from redproof.runners.mutation.calls import Answer, Job, Redo, Ruling, Unsteady
+from redproof.runners.mutation.calls import Answer, Footprint, Job, Redo, Ruling, Unsteady
 from redproof.runners.mutation.search.ladder import Rung
 from redproof.runners.mutation.search.search import Search
 
@@ -57,4 +57,6 @@ def _rule_on_name(search: Search, job: Job, name: str) -> Ruling | Unsteady:
 
 def _joined(reds: Sequence[Ruling]) -> Ruling:
     killers = tuple(dict.fromkeys(killer for red in reds for killer in red.killers))
-    return replace(reds[0], killers=killers, reused=any(red.reused for red in reds))
+    footprint = Footprint(tuple(call for red in reds for call in red.footprint.calls))
+    reused = any(red.reused for red in reds)
+    return replace(reds[0], killers=killers, reused=reused, footprint=footprint)

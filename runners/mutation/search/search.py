@@ -7,11 +7,11 @@ follows at once. Otherwise one control, after them all, does for the kills of a 
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from redproof.reports.mutation.model import Route, Verdict
 from redproof.runners.guest import wire
-from redproof.runners.mutation.calls import Answer, Job, Redo, Ruling, Unsteady
+from redproof.runners.mutation.calls import Answer, Footprint, Job, Redo, Ruling, Unsteady
 from redproof.runners.mutation.search.edits import edited, swap_for
 from redproof.runners.mutation.search.ladder import Rung, effect_of
 from redproof.runners.mutation.search.order import Order
@@ -263,7 +263,15 @@ class Search:
             return Redo(None)
         if trouble.test >= 0:
             self.order.learn(case.job.candidate, case.passed, trouble.test)
-        return kill(self.trials, outcome, way.rung.route, way.rung is Rung.REUSED)
+        ruling = kill(self.trials, outcome, way.rung.route)
+        footprint = self._footprint(case, way.rung, trouble)
+        return replace(ruling, reused=way.rung is Rung.REUSED, footprint=footprint)
+
+    def _footprint(self, case: _Case, rung: Rung, trouble: wire.Trouble) -> Footprint:
+        start, mark = len(f"{self.trials.copy.root}/"), effect_of(case.job.candidate, self.reach)
+        in_fixture = mark in self.reach.in_shared or mark in self.reach.in_session
+        is_whole = trouble.has_all_calls and rung is Rung.REUSED and not in_fixture
+        return Footprint(tuple((path[start:], line) for path, line in trouble.calls), is_whole)
 
     def _text_of(self, file: str) -> str:
         path = self.trials.copy.root / file
@@ -274,7 +282,7 @@ def _is_start(rung: Rung) -> bool:
     return rung.is_alone or rung is Rung.PLAIN_AFTER_ALL
 
 
-def kill(trials: Trials, outcome: Outcome, route: Route, reused: bool = False) -> Ruling:
+def kill(trials: Trials, outcome: Outcome, route: Route) -> Ruling:
     """The ruling for a run that went wrong because of its mutant."""
     trouble = outcome.trouble
     assert trouble
@@ -285,4 +293,4 @@ def kill(trials: Trials, outcome: Outcome, route: Route, reused: bool = False) -
     reason = trials.for_the_user(trouble.message).replace(f"{trials.copy.project}/", "")
     if trouble.test == wire.NO_TEST and (trouble.node or not outcome.begun):
         reason = f"breaks the import: {reason}" if trouble.node else "breaks the import"
-    return Ruling(Verdict.KILLED, reason, killers, route, reused)
+    return Ruling(Verdict.KILLED, reason, killers, route)

@@ -130,17 +130,19 @@ class Ways:
         A function that a test calls less often the second time has a result that is kept. A line
         that it runs alone, and that the suite has not run by then, shows that it misses some state.
         """
-        outcome = self.trials.short(self._bases[wire.TESTS], {}, wire.Run(tests, audit=True))
-        start = len(f"{self.trials.copy.root}/")
+        start, steady = len(f"{self.trials.copy.root}/"), set()
         kept, missed = dict[wire.Place, Rung](), dict[wire.Place, Rung]()
-        steady = set()
-        for event in (event for event in outcome.events if isinstance(event, wire.Traced)):
-            if event.passed:
-                steady.add(event.test)
-                kept |= {(path[start:], line): Rung.FORK for path, line in event.uneven}
-            for path, line in event.lines:
-                if not self._reach.has_run(path[start:], line, event.test):
-                    missed[path[start:], line] = Rung.FORK_AFTER_ALL
+        while tests:
+            outcome = self.trials.short(self._bases[wire.TESTS], {}, wire.Run(tests, audit=True))
+            traced = [event for event in outcome.events if isinstance(event, wire.Traced)]
+            for event in traced:
+                if event.passed:
+                    steady.add(event.test)
+                    kept |= {(path[start:], line): Rung.FORK for path, line in event.uneven}
+                for path, line in event.lines:
+                    if not self._reach.has_run(path[start:], line, event.test):
+                        missed[path[start:], line] = Rung.FORK_AFTER_ALL
+            tests = tests[max(1, len(traced)) :]
         return Audited(kept | missed, steady)
 
     def _repeats(self, way: Way, first: int) -> bool:
