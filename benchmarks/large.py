@@ -9,7 +9,7 @@ import argparse
 from collections import Counter
 from pathlib import Path
 
-from subjects import CHECKOUT, Workspace, Subject, our_report, statuses, timed
+from subjects import CHECKOUT, Subject, Workspace, our_report, statuses, timed
 
 BOLTONS = Subject("boltons", "26.2.0", "boltons", "tests")
 

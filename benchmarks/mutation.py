@@ -13,7 +13,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from subjects import CHECKOUT, LIBRARIES, SUBJECTS, Workspace, Subject, our_report, statuses, timed
+from subjects import CHECKOUT, LIBRARIES, SUBJECTS, Subject, Workspace, our_report, statuses, timed
 
 MEAN_OF = LIBRARIES[:4]
 OPERATORS = "--operators=mutmut"

@@ -25,7 +25,7 @@ from redproof.runners.checkout.copy import Copy
 from redproof.runners.checkout.environment import Environment
 from redproof.runners.checkout.folders import claim
 from redproof.runners.checkout.interpreter import find_interpreter
-from redproof.runners.mutation.workers import processes
+from redproof.runners.mutation.trials import processes
 
 FIRST = 20
 """So many tests go ahead of the rest, whose files then need not be collected."""

@@ -14,7 +14,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from subjects import CHECKOUT, LIBRARIES, SUBJECTS, Workspace, Subject, our_report, statuses, timed
+from subjects import CHECKOUT, LIBRARIES, SUBJECTS, Subject, Workspace, our_report, statuses, timed
 
 
 @dataclass(frozen=True)

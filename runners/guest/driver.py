@@ -9,7 +9,7 @@ from typing import Any
 
 import pytest
 
-from . import chance, internals, modules, wire
+from . import internals, modules, randomness, wire
 from .collection import Collection
 from .runner import Runner
 
@@ -22,14 +22,14 @@ class Driver:
         self._goal: wire.Advance | None = wire.Advance(wire.START)
         self._collection = Collection()
         self._runner = Runner(launch, line, self._collection)
-        self._recorder: Any = None
+        self._observer: Any = None
         self._born_at = wire.START
         self.plugins = [self, self._collection, self._runner]
 
     def wait_at(self, stop: int) -> None:
         """If this is where we were sent, return only in a process that has been given an order."""
-        if self._recorder:
-            self._recorder.pass_stop(stop)
+        if self._observer:
+            self._observer.pass_stop(stop)
         while self._goal and self._goal.stop == stop:
             modules.preload(self._goal.preload, self._launch.root)
             self._serve(stop)
@@ -53,7 +53,7 @@ class Driver:
 
     def _fork(self) -> bool:
         """True in the fork. Its parent returns when it has ended."""
-        state = chance.get_state()
+        state = randomness.get_state()
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # of threads. A control shows if a test misses one
             pid = os.fork()
@@ -62,7 +62,7 @@ class Driver:
             return False
         os.setpgid(0, 0)
         self._line.send(wire.Began(os.getpid()))
-        chance.set_state(state)  # a fork seeds it afresh
+        randomness.set_state(state)  # a fork seeds it afresh
         return True
 
     def _accept(self, order: wire.Advance | wire.Probe | wire.Run) -> None:
@@ -82,11 +82,11 @@ class Driver:
                 os.dup2(log, descriptor)
             os.close(log)
         if isinstance(order, wire.Run) and order.marks:
-            from .recorder import Recorder
+            from .observer import Observer
 
-            self._recorder = Recorder(self._launch, order.marks, self._runner)
-            self._recorder.pass_stop(wire.START)
-            self.plugins.append(self._recorder)
+            self._observer = Observer(self._launch, order.marks, self._runner)
+            self._observer.pass_stop(wire.START)
+            self.plugins.append(self._observer)
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_load_initial_conftests(self, early_config: pytest.Config) -> Wrapper:
@@ -110,7 +110,7 @@ class Driver:
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Wrapper:
         self._collection.index(session.items)
-        chance.fix_hypothesis(session.items)
+        randomness.fix_hypothesis(session.items)
         if self._launch.worker:
             # Only while tests run: a plugin that saw it sooner would wait for xdist's controller.
             vars(session.config)["workerinput"] = {

@@ -7,7 +7,7 @@ import threading
 
 import pytest
 
-from . import chance, wire
+from . import randomness, wire
 from .driver import Driver
 
 
@@ -17,7 +17,7 @@ def main(orders: int, events: int) -> None:
     line = wire.Line(orders, events)
     launch = line.receive()
     sys.argv = [os.path.join(os.path.dirname(pytest.__file__), "__main__.py"), *launch.args]
-    chance.fix()
+    randomness.fix()
     driver = Driver(launch, line)
     driver.wait_at(wire.START)
     code = pytest.main(launch.args, driver.plugins)

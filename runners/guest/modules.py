@@ -7,7 +7,7 @@ import sys
 import warnings
 from collections.abc import Iterable, Sequence
 
-from . import chance
+from . import randomness
 
 
 class _NeedsProject(BaseException):
@@ -51,7 +51,7 @@ def preload(names: Sequence[str], root: str) -> None:
                         raise _NeedsProject
                     return
 
-    fence, state = Fence(), chance.get_state()
+    fence, state = Fence(), randomness.get_state()
     sys.meta_path.insert(0, fence)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
@@ -59,4 +59,4 @@ def preload(names: Sequence[str], root: str) -> None:
             with contextlib.suppress(Exception, SystemExit, _NeedsProject):
                 importlib.import_module(name)
     sys.meta_path.remove(fence)
-    chance.set_state(state)
+    randomness.set_state(state)

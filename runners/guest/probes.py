@@ -159,7 +159,7 @@ class _Prober:
         self._field(node, "body", None, False)
         self._bound = outer
         if isinstance(node, FUNCTIONS):
-            # Shared with no site, and named apart: the recorder sets it when defaults are read.
+            # Shared with no site, and named apart: the observer sets it when defaults are read.
             at = int(must_be_first(node.body[0], node))
             node.body.insert(at, self._statement(self._own(node.args), node.body[0], "_call"))
 

@@ -9,9 +9,9 @@ from typing import Any
 
 import pytest
 
-from . import chance, internals, wire
+from . import internals, randomness, wire
 from .collection import Collection
-from .freezes import speed_up_freezegun
+from .freezegun_patch import speed_up_freezegun
 from .modules import Targets
 from .swap import LiveFunctions
 from .tracing import Trace
@@ -178,9 +178,9 @@ class Runner:
         order, session, test = self.order, item.session, self.collection.index_of(item)
         self._begun += 1
         self._position.set(self._begun, test)
-        chance.begin_test(wire.function_of(item.nodeid))
+        randomness.begin_test(wire.function_of(item.nodeid))
         if order.tests is not None and (self._stayed or test != self._last + 1):
-            chance.unpack_state(self._known.random_states[test])
+            randomness.unpack_state(self._known.random_states[test])
         if not order.log:
             internals.shorten_failures(item)
         before, self._last = session.testsfailed, test

@@ -1,5 +1,6 @@
 """The mutation gate. Shortcuts propose, and plain pytest confirms.
 
-`engine.py` leads mutants from `mutants/` through `reach/`, `search/` and `confirm/`, whose work is
-done by `workers/`. Measured times choose the order of work and the shortcut, never a verdict.
+`session.py` takes the mutants of `scope/`, and asks `incremental/` for their verdicts. What the
+cache lacks, `engine.py` leads through `reach/`, `search/` and `confirm/`. Those run in `workers/`,
+on `trials/`. Measured times choose the order of work and the shortcut, never a verdict.
 """

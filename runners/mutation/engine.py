@@ -11,14 +11,14 @@ from redproof.reports.mutation.gate import some
 from redproof.reports.mutation.model import Result, Verdict
 from redproof.reports.mutation.progress import Progress
 from redproof.runners.guest import wire
-from redproof.runners.mutation import calls
-from redproof.runners.mutation.calls import Answer, Job, Redo, Ruling, Split, Unsteady
 from redproof.runners.mutation.confirm.groups import grouped
+from redproof.runners.mutation.model import calls
+from redproof.runners.mutation.model.calls import Answer, Job, Redo, Ruling, Split, Unsteady
+from redproof.runners.mutation.model.reach import Reach, ReachLog
+from redproof.runners.mutation.model.ways import Way, first_ways
 from redproof.runners.mutation.mutants.candidate import Candidate
 from redproof.runners.mutation.options import Options
-from redproof.runners.mutation.reach.facts import Reach, Recording
 from redproof.runners.mutation.results import Results
-from redproof.runners.mutation.search.ladder import Rung, first_rungs
 from redproof.runners.mutation.workers.pool import Pool, Work
 
 BATCH, EXACT_BATCH = 64, 8
@@ -35,13 +35,13 @@ class Engine:
         self._pool, self._load, self._options, self._progress = pool, load, options, progress
         parts = _parts_allowed(load.pytest_args, pool.cores)
         self._parts = [(part, parts) for part in range(parts)]
-        self._recordings: list[Recording] = []
+        self._logs: list[ReachLog] = []
         self._begun: dict[int, calls.Progress] = {}
         pool.on_progress = self._show_first_pass
         pool.tell(load)
         pool.admit(parts)
         pool.prepare(parts if options.reach_only else pool.cores)
-        first_pass = Work(lambda part: calls.FirstPass(*part), self._take_recording)
+        first_pass = Work(lambda part: calls.FirstPass(*part), self._take_log)
         self._first_pass = pool.submit(first_pass, self._parts, urgent=True)
         self.has_doubts = False
         self.killers: dict[str, int] = {}
@@ -56,7 +56,7 @@ class Engine:
     def take_reach(self) -> Reach:
         self._progress.begin("Taking reach", "tests")
         self._pool.wait(self._first_pass)
-        reach = self._reach = Reach(self._recordings)
+        reach = self._reach = Reach(self._logs)
         if all(test.skipped for test in reach.tests):
             raise NoEvidenceError(
                 f"all {len(reach.tests)} selected tests were skipped, so nothing can be proved. "
@@ -82,8 +82,8 @@ class Engine:
         if unseen:
             self._progress.begin("Looking again at what was never covered")
             pool.wait(look)
-            for recording in self._recordings:
-                reach.add(recording)
+            for reach_log in self._logs:
+                reach.add(reach_log)
             results.update(unseen)
             late = [c for c in unseen if reach.is_covered(reach.site(c)) or c.must_fail]
             if late and not options.reach_only:
@@ -113,15 +113,13 @@ class Engine:
     def _jobs(self, candidates: Sequence[Candidate]) -> list[Job]:
         if self._options.reach_only:
             return []
-        rungs = first_rungs(candidates, self._reach)
-        return list(
-            map(Job, candidates, rungs, (self.killers.get(c.mutant.id) for c in candidates))
-        )
+        ways = first_ways(candidates, self._reach)
+        return list(map(Job, candidates, ways, (self.killers.get(c.mutant.id) for c in candidates)))
 
     def _second_look(self, unseen: Iterable[Candidate]) -> Work:
         sites = {self._reach.site(c): (c.mutant.path, c.carrier) for c in unseen if c.carrier}
-        self._recordings = []
-        work = Work(lambda part: calls.SecondLook(sites, *part), self._take_recording)
+        self._logs = []
+        work = Work(lambda part: calls.SecondLook(sites, *part), self._take_log)
         return self._pool.submit(work, self._parts if sites else [], urgent=True)
 
     def _try_uncovered(self, candidates: list[Candidate]) -> None:
@@ -143,8 +141,8 @@ class Engine:
         if self._options.exact:
             pool.submit(self._alone, [job for job in jobs if not job.candidate.must_fail])
             jobs = [job for job in jobs if job.candidate.must_fail]
-        swaps = sorted((job for job in jobs if job.rung.swaps), key=_runaways_first)
-        self._later += (job for job in jobs if not job.rung.swaps)
+        swaps = sorted((job for job in jobs if job.way.swaps), key=_runaways_first)
+        self._later += (job for job in jobs if not job.way.swaps)
         for first in range(0, len(swaps), WAVE):
             wave = pool.submit(replace(self._searching, left=0), swaps[first : first + WAVE])
             pool.wait(wave, when_idle=self._search_later)
@@ -162,14 +160,14 @@ class Engine:
 
     def _by_process(self, job: Job) -> tuple[object, ...]:
         mutant = job.candidate.mutant
-        stop = wire.TESTS if job.rung.swaps else self._reach.untouched_until[mutant.path]
-        return -stop, job.rung is not Rung.REUSED, mutant.path, mutant.start
+        stop = wire.TESTS if job.way.swaps else self._reach.untouched_until[mutant.path]
+        return -stop, job.way is not Way.REUSED, mutant.path, mutant.start
 
     def _audit(self, go_on: bool = False) -> None:
         """Try again what a reused fork may have misjudged. The search may `go_on` meanwhile."""
         kills = self._results.take_unaudited()
         tests = sorted({test for _, ruling in kills for test in ruling.killers})
-        places: dict[wire.Place, Rung] = {}
+        places: dict[wire.Place, Way] = {}
         steady: set[int] = set()
 
         def take(_: object, found: calls.Audited | None) -> None:
@@ -185,22 +183,22 @@ class Engine:
             self._search_later()
         self._pool.wait(audit)
 
-        def needed(job: Job) -> Rung:
+        def needed(job: Job) -> Way:
             path, unit = job.candidate.mutant.path, job.candidate.unit
             lines = range(unit.line, unit.last_line + 1) if places else ()
-            return max([job.rung, *(places.get((path, line), job.rung) for line in lines)])
+            return max([job.way, *(places.get((path, line), job.way) for line in lines)])
 
         stale = [
-            replace(job, rung=max(needed(job), Rung.FORK))
+            replace(job, way=max(needed(job), Way.FORK))
             for job, ruling in kills
-            if needed(job) > job.rung or not steady.issuperset(ruling.killers)
+            if needed(job) > job.way or not steady.issuperset(ruling.killers)
             if self._results.stands(job)
         ]
         self._results.pass_audit(kills, stale, places)
         # A kept result can hide a mutant too, and a new fork shows that sooner than the suite.
-        hidden = {id(job): job for job in self._survivors if job.rung < needed(job) == Rung.FORK}
+        hidden = {id(job): job for job in self._survivors if job.way < needed(job) == Way.FORK}
         self._survivors = [job for job in self._survivors if id(job) not in hidden]
-        self._later += *stale, *(replace(job, rung=Rung.FORK) for job in hidden.values())
+        self._later += *stale, *(replace(job, way=Way.FORK) for job in hidden.values())
         self._progress.advance(-len(stale) - len(hidden))
 
     def _confirm(self) -> None:
@@ -227,8 +225,8 @@ class Engine:
         match answer:
             case Redo(None):
                 self._pool.submit(self._alone, [job], urgent=True)
-            case Redo(Rung() as rung):
-                self._later.append(replace(job, rung=rung))
+            case Redo(Way() as way):
+                self._later.append(replace(job, way=way))
             case Ruling(Verdict.SURVIVED) if not job.candidate.must_fail:
                 if self._options.confirm:
                     self._survivors.append(replace(job, skips=answer.skips))
@@ -264,11 +262,11 @@ class Engine:
         self._doubted += job, *results.withdraw_kills(test)
         return None
 
-    def _take_recording(self, _: object, recording: Recording | None) -> None:
-        if recording is None:
+    def _take_log(self, _: object, reach_log: ReachLog | None) -> None:
+        if reach_log is None:
             cause = "; ".join(self._pool.failures()) or "it was killed. Is memory short?"
             raise NoEvidenceError(f"no worker could run the suite: {cause}")
-        self._recordings.append(recording)
+        self._logs.append(reach_log)
 
     def _show_first_pass(self, worker: int, progress: calls.Progress) -> None:
         self._begun[worker] = progress
@@ -278,7 +276,7 @@ class Engine:
 
 def _runaways_first(job: Job) -> tuple[object, ...]:
     """Or the run might end by waiting for one."""
-    return job.rung is not Rung.REUSED, not job.candidate.unit.has_while
+    return job.way is not Way.REUSED, not job.candidate.unit.has_while
 
 
 def _parts_allowed(pytest_args: Sequence[str], workers: int) -> int:

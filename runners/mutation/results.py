@@ -6,10 +6,10 @@ from dataclasses import replace
 
 from redproof.reports.mutation.model import Result, Verdict
 from redproof.runners.guest.wire import Place
-from redproof.runners.mutation.calls import Footprint, Job, Ruling
+from redproof.runners.mutation.model.calls import Footprint, Job, Ruling
+from redproof.runners.mutation.model.reach import Reach
+from redproof.runners.mutation.model.ways import effect_of, is_swappable
 from redproof.runners.mutation.mutants.candidate import Candidate
-from redproof.runners.mutation.reach.facts import Reach
-from redproof.runners.mutation.search.ladder import effect_of, is_swappable
 
 _PENDING = Ruling(Verdict.PENDING)
 

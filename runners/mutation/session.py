@@ -13,23 +13,23 @@ from redproof.reports.mutation.gate import count, some
 from redproof.reports.mutation.model import Run, Source, Suite
 from redproof.reports.mutation.progress import Progress, progress
 from redproof.runners.checkout.interpreter import find_interpreter
-from redproof.runners.mutation.catalogue import Catalogue, generate_all
 from redproof.runners.mutation.incremental.base import snapshot_of
 from redproof.runners.mutation.incremental.baseline import DEFAULT, Baseline, Listing
 from redproof.runners.mutation.incremental.cache import Cache
 from redproof.runners.mutation.incremental.changes import changes_since
 from redproof.runners.mutation.incremental.fingerprint import Fingerprint, digest
+from redproof.runners.mutation.incremental.judging import Judging
 from redproof.runners.mutation.incremental.shards import share_of
 from redproof.runners.mutation.incremental.since import Since
 from redproof.runners.mutation.incremental.store import FILE_NAME, Store
-from redproof.runners.mutation.judging import Judging
+from redproof.runners.mutation.model.reach import RedSuiteError
 from redproof.runners.mutation.mutants.candidate import Candidate, Generated
 from redproof.runners.mutation.mutants.recipe import Recipe
 from redproof.runners.mutation.options import Options
 from redproof.runners.mutation.output import LOG
-from redproof.runners.mutation.project import locate
-from redproof.runners.mutation.reach.facts import RedSuiteError
-from redproof.runners.mutation.selection import select
+from redproof.runners.mutation.scope.catalogue import Catalogue, generate_all
+from redproof.runners.mutation.scope.project import locate
+from redproof.runners.mutation.scope.selection import select
 from redproof.runners.mutation.settings import Settings
 
 

@@ -13,19 +13,11 @@ from msgspec import Meta, Struct
 from redproof.fixtures.tomlfile import convert, read_toml
 from redproof.reports.exits import UsageError
 from redproof.runners.checkout.configuration import read_bytes
+from redproof.runners.mutation.mutants.named import Named, Text
 from redproof.runners.mutation.mutants.recipe import KINDS, Operators, Recipe, is_of_kind
 
-Text = Annotated[str, Meta(pattern=r"\S")]
 _MOOT = ("also_copy",)
 """Settings of mutmut that ask for what happens anyway."""
-
-
-class Named(Struct, frozen=True, forbid_unknown_fields=True):
-    file: Text
-    find: Text
-    replace: str
-    tests: Annotated[list[Text], Meta(min_length=1)]
-    name: str = ""
 
 
 class Waiver(Struct, frozen=True, forbid_unknown_fields=True):

@@ -11,10 +11,10 @@ from redproof.reports.mutation.model import Result, Run, Suite, Verdict
 from redproof.runners.mutation.incremental.baseline import Baseline, Listing
 from redproof.runners.mutation.mutants.generate import generate
 from redproof.runners.mutation.mutants.recipe import Operators, Recipe
+from redproof.runners.mutation.mutants.uncovered import waive_uncovered
 from redproof.runners.mutation.options import Options
-from redproof.runners.mutation.selection import select
+from redproof.runners.mutation.scope.selection import select
 from redproof.runners.mutation.settings import read_settings
-from redproof.runners.mutation.uncovered import waive_uncovered
 
 NAME = "redproof-baseline.toml"
 FILES = {

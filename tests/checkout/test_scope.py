@@ -10,8 +10,8 @@ from redproof.runners.checkout.configuration import PytestSettings
 from redproof.runners.mutation.mutants.generate import generate
 from redproof.runners.mutation.mutants.recipe import Recipe
 from redproof.runners.mutation.options import Options
-from redproof.runners.mutation.project import Project
-from redproof.runners.mutation.selection import select
+from redproof.runners.mutation.scope.project import Project
+from redproof.runners.mutation.scope.selection import select
 from redproof.runners.mutation.settings import read_settings
 
 TEST = "def test_it(): pass\n"

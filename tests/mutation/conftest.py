@@ -66,8 +66,8 @@ class Project:
         """Of the module that chooses each mutant's first way."""
         code = (
             "import sys; from redproof.runners import cli; "
-            "from redproof.runners.mutation.search import ladder; "
-            f"vars(ladder).update({constants}); sys.exit(cli.main())"
+            "from redproof.runners.mutation.model import ways; "
+            f"vars(ways).update({constants}); sys.exit(cli.main())"
         )
         self.command[2:] = "-c", code
         return self

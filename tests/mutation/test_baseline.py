@@ -9,7 +9,7 @@ from redproof.runners.mutation.incremental.baseline import DEFAULT, Baseline, Li
 from redproof.runners.mutation.mutants.generate import generate
 from redproof.runners.mutation.mutants.recipe import Operators, Recipe
 from redproof.runners.mutation.options import Options
-from redproof.runners.mutation.selection import select
+from redproof.runners.mutation.scope.selection import select
 from redproof.runners.mutation.settings import read_settings
 
 OLD = "def old(n):\n    '''Size.'''\n    return 'big' if abs(n) > 1000 else 'small'\n"

@@ -15,20 +15,19 @@ from redproof.reports.exits import NoEvidenceError
 from redproof.reports.mutation.model import Source
 from redproof.reports.mutation.progress import Progress
 from redproof.runners.guest import wire
-from redproof.runners.mutation import calls
 from redproof.runners.mutation.confirm.suite import Suite
 from redproof.runners.mutation.engine import Engine
+from redproof.runners.mutation.model import calls, ways
+from redproof.runners.mutation.model.reach import Reach, ReachLog
 from redproof.runners.mutation.mutants.generate import generate
-from redproof.runners.mutation.mutants.named import place_named
+from redproof.runners.mutation.mutants.named import Named, place_named
 from redproof.runners.mutation.mutants.recipe import Recipe
 from redproof.runners.mutation.mutants.tree import Tree
 from redproof.runners.mutation.options import Options
-from redproof.runners.mutation.reach.facts import Reach, Recording
-from redproof.runners.mutation.search import ladder, search, ways
-from redproof.runners.mutation.settings import Named
+from redproof.runners.mutation.search import runs, search
+from redproof.runners.mutation.trials.outcome import Outcome
 from redproof.runners.mutation.workers.__main__ import Worker
 from redproof.runners.mutation.workers.links import LostError
-from redproof.runners.mutation.workers.outcome import Outcome
 from redproof.runners.mutation.workers.pool import Pool
 
 TEXT = "def f():\n    return 10\ndef g():\n    return 20\ndef h():\n    return 30 + K\nK = 40\n"
@@ -72,7 +71,7 @@ class World:
     kills_worker: object = lambda call: False
     runs: list = field(default_factory=list)
 
-    def recording(self):
+    def reach_log(self):
         def marks(names):
             return array("i", [MUTANTS[name].node for name in names]).tobytes()
 
@@ -84,7 +83,7 @@ class World:
             used = [1] if self.fixtures and test == 1 and not self.exclusive else []
             events.append(wire.Ended(test, self.seconds, hits, False, used, False, b"", []))
         files = {"app.py": (0, array("i", [wire.UNPROBED]) * 30)}
-        return Recording(
+        return ReachLog(
             events,
             files,
             30,
@@ -173,9 +172,9 @@ class Link(Worker):
             case calls.Open():
                 self._number = call.number
             case calls.FirstPass():
-                self._reply, self._notes = [self._world.recording()], [calls.Progress(1, 4)]
+                self._reply, self._notes = [self._world.reach_log()], [calls.Progress(1, 4)]
             case calls.SecondLook():
-                self._reply = [Recording([])]
+                self._reply = [ReachLog([])]
             case calls.Brief():
                 self._search = search.Search(Trials(self._world, self._number, call.reach))
                 self._suite = Suite(self._search)
@@ -193,7 +192,7 @@ class Link(Worker):
 
 @pytest.fixture(autouse=True)
 def large_project(monkeypatch):
-    monkeypatch.setattr(ladder, "IN_ORDER_SECONDS", 0)
+    monkeypatch.setattr(ways, "IN_ORDER_SECONDS", 0)
 
 
 def judged(world, names="f", workers=1, must_fail=(), **options):
@@ -246,7 +245,7 @@ def test_a_mutant_starts_on_the_fastest_way_that_can_be_right(changes, way):
 
 
 def test_where_it_costs_nothing_a_test_kills_only_as_it_would_in_the_suite(monkeypatch):
-    monkeypatch.setattr(ladder, "IN_ORDER_SECONDS", 1e9)
+    monkeypatch.setattr(ways, "IN_ORDER_SECONDS", 1e9)
     assert judged(lambda m: m.mutants and m.test == 2 and not m.before, "fk") == (
         f"{SURVIVES}, {SURVIVES}"
     )
@@ -467,7 +466,7 @@ def test_a_named_mutant_counts_only_its_own_test(world, verdict, reason):
 
 def test_a_long_batch_is_cut_short_and_a_fork_is_not_reused_for_ever(monkeypatch):
     monkeypatch.setattr(search, "BATCH_SECONDS", -1)
-    monkeypatch.setattr(ways, "MAX_REUSE", 0)
+    monkeypatch.setattr(runs, "MAX_REUSE", 0)
     world = World(lambda m: m.way == "reused" and len({x for _, x in m.before} - {m.mutants}) > 0)
     assert judged(world, "fg") == f"{SURVIVES}, {SURVIVES}"
 
@@ -507,8 +506,8 @@ def test_a_failure_that_never_comes_again_is_no_kill(fixtures, test):
 
 def test_a_red_control_takes_back_only_the_kills_of_its_batch():
     world = World(lambda m: m.mutants != "g")
-    trials = Trials(world, 0, Reach([world.recording()]))
-    jobs = [calls.Job(MUTANTS[name], ladder.Rung.PLAIN) for name in "fg"]
+    trials = Trials(world, 0, Reach([world.reach_log()]))
+    jobs = [calls.Job(MUTANTS[name], ways.Way.PLAIN) for name in "fg"]
     killed, survivor = Suite(search.Search(trials)).alone(jobs)
     assert (killed, survivor.verdict.value) == (calls.Unsteady(0), "Survived")
     ruling = search.kill(trials, Outcome(True, runaway="time"), survivor.route)
@@ -526,5 +525,5 @@ def test_no_spare_worker_joins_when_memory_is_short(monkeypatch, available, has_
 
 def test_a_test_is_examined_for_flakiness_only_once():
     world = World(every(2))
-    examined = ways.Ways(Trials(world, 0, Reach([world.recording()])))
-    assert [examined.is_flaky(ways.Way(ladder.Rung.FORK), [2]) for _ in range(2)] == [True, False]
+    examined = runs.Runs(Trials(world, 0, Reach([world.reach_log()])))
+    assert [examined.is_flaky(runs.Setup(ways.Way.FORK), [2]) for _ in range(2)] == [True, False]

@@ -13,9 +13,9 @@ from redproof.runners.guest.sites import sites
 from redproof.runners.mutation.incremental.fingerprint import Fingerprint
 from redproof.runners.mutation.incremental.graph import Graph
 from redproof.runners.mutation.incremental.grounds import Detour, Grounds
+from redproof.runners.mutation.model.reach import Reach, ReachLog
 from redproof.runners.mutation.mutants.candidate import Candidate
 from redproof.runners.mutation.mutants.tree import read_source
-from redproof.runners.mutation.reach.facts import Reach, Recording
 
 FILES = {
     "app.py": """
@@ -121,7 +121,7 @@ def grounds_of_a_kill(project):
     ]
     mark = Fingerprint(project.root, (), find_interpreter(project.root, None))
     vars(mark)["packages"] = ""
-    grounds = Grounds(Reach([Recording(events, files)]), sources, mark)
+    grounds = Grounds(Reach([ReachLog(events, files)]), sources, mark)
     candidate = Candidate(type("Mutant", (), {"path": "app.py"}), node, None, 0)
     return grounds.surroundings, grounds.tests(
         candidate, Verdict.KILLED, [KILLER], Detour([], [], False)

@@ -3,17 +3,17 @@
 from types import SimpleNamespace
 
 from redproof.reports.mutation.model import Source
-from redproof.runners.mutation.calls import Job
 from redproof.runners.mutation.confirm.groups import grouped
+from redproof.runners.mutation.model.calls import Job
+from redproof.runners.mutation.model.ways import Way
 from redproof.runners.mutation.mutants.generate import generate
 from redproof.runners.mutation.mutants.recipe import Recipe
-from redproof.runners.mutation.search.edits import edited
-from redproof.runners.mutation.search.ladder import Rung
+from redproof.runners.mutation.trials.edits import edited
 
 
 def groups_of(text, tests_by_scope=(), tests=1000):
     source = Source("app.py", text)
-    jobs = [Job(candidate, Rung.REUSED) for candidate in generate(source, Recipe()).candidates]
+    jobs = [Job(candidate, Way.REUSED) for candidate in generate(source, Recipe()).candidates]
     tested = {
         job.candidate.node: dict(tests_by_scope).get(job.candidate.mutant.scope) for job in jobs
     }

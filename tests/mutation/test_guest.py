@@ -87,7 +87,7 @@ def test_a_library_that_imports_the_project_is_not_loaded_ahead(project, monkeyp
 
 DRAWS = """
 import random, tempfile
-from redproof.runners.guest import chance
+from redproof.runners.guest import randomness
 
 chance.fix()
 shared, seeded = random.Random(), random.Random(1)
@@ -110,7 +110,7 @@ def test_generators_that_nobody_seeds_repeat_themselves_but_temporary_names_do_n
 
 LATE_CLOCK = """
 import sys, time, types, freezegun.api
-from redproof.runners.guest.freezes import speed_up_freezegun
+from redproof.runners.guest.freezegun_patch import speed_up_freezegun
 
 library = sys.modules["library"] = types.ModuleType("library")
 speed_up_freezegun("/project")
@@ -162,7 +162,7 @@ def test_only_a_function_that_would_act_as_if_imported_anew_is_swapped(tmp_path)
 HYPOTHESIS = """
 import types, hypothesis
 from hypothesis import given, settings, strategies
-from redproof.runners.guest.chance import fix_hypothesis
+from redproof.runners.guest.randomness import fix_hypothesis
 
 drawn = []
 @settings(deadline=0.001, max_examples=3)

@@ -7,8 +7,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from redproof.runners.mutation.workers import limits, processes
-from redproof.runners.mutation.workers.outcome import Outcome
+from redproof.runners.mutation.trials import limits, processes
+from redproof.runners.mutation.trials.outcome import Outcome
 
 
 @pytest.fixture

@@ -12,8 +12,8 @@ import pytest
 from redproof.reports.exits import NoEvidenceError, UsageError
 from redproof.reports.mutation.model import Run, Shard, Suite
 from redproof.reports.mutation.schema import write_report
-from redproof.runners.mutation import calls
 from redproof.runners.mutation.incremental.shards import merge
+from redproof.runners.mutation.model import calls
 from redproof.runners.mutation.workers import gateways
 from redproof.runners.mutation.workers.links import LocalLink, LostError
 

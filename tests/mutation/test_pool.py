@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from redproof.reports.exits import UsageError
-from redproof.runners.mutation import calls
+from redproof.runners.mutation.model import calls
 from redproof.runners.mutation.workers import pool
 from redproof.runners.mutation.workers.links import LocalLink, LostError
 from redproof.runners.mutation.workers.pool import Pool, Work
@@ -162,9 +162,9 @@ def test_a_worker_that_starts_after_the_end_is_sent_away(links):
     with Pool([connect], 1, calls.Open("project")) as team:
         team.prepare(1)
         assert began.wait(PATIENCE)
-        (seat,) = team._seats
-        assert seat.is_working()
-        seat.close()
+        (slot,) = team._slots
+        assert slot.is_working()
+        slot.close()
         ended.set()
     assert hung_up.is_set()
 

@@ -14,11 +14,10 @@ from redproof.runners.guest import wire
 from redproof.runners.guest.marks import boot, name_for
 from redproof.runners.guest.sites import sites
 from redproof.runners.mutation.mutants.layout import Layout
-from redproof.runners.mutation.mutants.named import place_named
+from redproof.runners.mutation.mutants.named import Named, place_named
 from redproof.runners.mutation.mutants.places import carrier_of, site_of
 from redproof.runners.mutation.mutants.tree import Span, Tree
 from redproof.runners.mutation.reach.text_probes import with_probes
-from redproof.runners.mutation.settings import Named
 
 # Numbers from 900 up are never evaluated, and all others are.
 PROGRAM = '''\

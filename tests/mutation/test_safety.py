@@ -12,7 +12,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from redproof.runners.mutation.workers.processes import MARKER, Meter
+from redproof.runners.mutation.trials.processes import MARKER, Meter
 
 WAITS_AT_THE_GATE = """
     import os, socket, subprocess, sys

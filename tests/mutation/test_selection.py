@@ -10,7 +10,7 @@ from redproof.reports.exits import NoEvidenceError, UsageError
 from redproof.runners.mutation.mutants.generate import generate
 from redproof.runners.mutation.mutants.recipe import Recipe
 from redproof.runners.mutation.options import Options
-from redproof.runners.mutation.selection import select
+from redproof.runners.mutation.scope.selection import select
 from redproof.runners.mutation.session import run_gate
 from redproof.runners.mutation.settings import read_settings
 
@@ -74,7 +74,7 @@ GENERATOR = """
 import os, signal
 from redproof.reports.exits import UsageError
 from redproof.reports.mutation.model import Source
-from redproof.runners.mutation import catalogue
+from redproof.runners.mutation.scope import catalogue
 
 def crash(source, recipe):
     os.kill(os.getpid(), signal.SIGKILL)

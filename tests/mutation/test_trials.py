@@ -14,14 +14,14 @@ import pytest
 from redproof.runners.checkout.copy import Copy
 from redproof.runners.checkout.interpreter import find_interpreter
 from redproof.runners.guest import wire
-from redproof.runners.mutation import calls
+from redproof.runners.mutation.model import calls
+from redproof.runners.mutation.model.reach import Reach
 from redproof.runners.mutation.mutants.tree import read_source
-from redproof.runners.mutation.reach.facts import Reach
 from redproof.runners.mutation.reach.first_pass import FirstPass
+from redproof.runners.mutation.trials import processes
+from redproof.runners.mutation.trials.stack import DismissedError
+from redproof.runners.mutation.trials.trials import Trials
 from redproof.runners.mutation.workers import __main__ as worker
-from redproof.runners.mutation.workers import processes
-from redproof.runners.mutation.workers.stack import DismissedError
-from redproof.runners.mutation.workers.trials import Trials
 
 COLLECTED = wire.Advance(wire.TESTS)
 

@@ -8,9 +8,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from redproof.reports.mutation.model import Source
-from redproof.runners.mutation.calls import Job
-from redproof.runners.mutation.reach.facts import Reach, bits_of
-from redproof.runners.mutation.search.ladder import effect_of
+from redproof.runners.mutation.model.calls import Job
+from redproof.runners.mutation.model.reach import Reach, bits_of
+from redproof.runners.mutation.model.ways import effect_of
 
 SPARE_TESTS, SPARE_GROUPS = 400, 12
 """A small suite gets more groups than it needs, up to both of these."""

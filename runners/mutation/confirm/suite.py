@@ -6,13 +6,13 @@ from dataclasses import replace
 from redproof.reports.mutation.gate import count
 from redproof.reports.mutation.model import Route, Verdict
 from redproof.runners.guest import wire
-from redproof.runners.mutation.calls import Answer, Job, Redo, Ruling, Split, Unsteady
-from redproof.runners.mutation.halving import halves, smallest_red
-from redproof.runners.mutation.search.edits import edited
-from redproof.runners.mutation.search.ladder import Rung
+from redproof.runners.mutation.model.calls import Answer, Job, Redo, Ruling, Split, Unsteady
+from redproof.runners.mutation.model.ways import Way
+from redproof.runners.mutation.search.runs import Patience, Setup, Variant
 from redproof.runners.mutation.search.search import Search, kill
-from redproof.runners.mutation.search.ways import Patience, Variant, Way
-from redproof.runners.mutation.workers.outcome import REFUSED, RUNAWAY, Outcome
+from redproof.runners.mutation.trials.edits import edited
+from redproof.runners.mutation.trials.halving import halves, smallest_red
+from redproof.runners.mutation.trials.outcome import REFUSED, RUNAWAY, Outcome
 
 FAILURES = 20
 """A group's run goes on after a failure, so that one run shows several of its faults."""
@@ -94,29 +94,29 @@ class Suite:
         for trouble in outcome.troubles:
             tests += search.order.files.get(trouble.node, [])[:1]  # it could not be collected
         stop = min(reach.untouched_until[job.candidate.mutant.path] for job in jobs)
-        rung = Rung.PLAIN if any(job.rung >= Rung.PLAIN for job in jobs) else Rung.IMPORT
-        way, rest, split = Way(rung, stop), jobs, Split([])
+        way = Way.PLAIN if any(job.way >= Way.PLAIN for job in jobs) else Way.IMPORT
+        setup, rest, split = Setup(way, stop), jobs, Split([])
 
         def is_red(some: list[Job]) -> bool:
             variant = Variant(self._files(some))
-            return not search.ways.run(way, variant, [test], Patience.CONTROL).passed
+            return not search.runs.run(setup, variant, [test], Patience.CONTROL).passed
 
         for test in tests or [0]:
-            if rest and is_red(rest) and search.ways.control(way, [test]):
+            if rest and is_red(rest) and search.runs.control(setup, [test]):
                 for found in smallest_red(rest, is_red):
-                    moved = self._set_apart(found, test, rung, split)
+                    moved = self._set_apart(found, test, way, split)
                     rest = [job for job in rest if not any(job is other for other in moved)]
         if len(rest) == len(jobs):
             return None
         return Split([part for part in (rest, *split.parts) if part], split.answers)
 
-    def _set_apart(self, red: list[Job], test: int, rung: Rung, split: Split) -> list[Job]:
+    def _set_apart(self, red: list[Job], test: int, way: Way, split: Split) -> list[Job]:
         """Those that leave the group: half of a set that is red only together, or a killed one."""
         if len(red) > 1:
             split.parts.append(halves(red)[1])
             return split.parts[-1]
         search = self._search
-        (answer,) = search.batch([replace(red[0], rung=rung)], lambda j: search.among(j, [test]))
+        (answer,) = search.batch([replace(red[0], way=way)], lambda j: search.among(j, [test]))
         split.answers.append((red[0], Redo(None) if _has_survived(answer) else answer))
         return red
 

@@ -12,10 +12,10 @@ from redproof.runners.checkout.files import is_test_file
 from redproof.runners.mutation.incremental.baseline import Baseline, Listing
 from redproof.runners.mutation.incremental.cache import Snapshot
 from redproof.runners.mutation.incremental.changes import Changes
-from redproof.runners.mutation.judging import Judging
+from redproof.runners.mutation.incremental.judging import Judging
 from redproof.runners.mutation.mutants.candidate import Candidate, Generated
 from redproof.runners.mutation.mutants.recipe import Recipe
-from redproof.runners.mutation.selection import select
+from redproof.runners.mutation.scope.selection import select
 from redproof.runners.mutation.settings import read_settings
 
 GenerateBy = Callable[[Recipe, Sequence[Source]], dict[Source, Generated]]

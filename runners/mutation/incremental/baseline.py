@@ -14,11 +14,11 @@ from redproof.reports.exits import UsageError
 from redproof.reports.mutation.gate import count, improved
 from redproof.reports.mutation.model import NAMED, Result, Run, Verdict
 from redproof.reports.mutation.schema import write_file
-from redproof.runners.mutation.catalogue import Catalogue
 from redproof.runners.mutation.incremental.changes import changes_since, last_commit_of
 from redproof.runners.mutation.incremental.likeness import Marks, follow, marks_of
 from redproof.runners.mutation.mutants.comments import NO_COVER
 from redproof.runners.mutation.mutants.recipe import Operators
+from redproof.runners.mutation.scope.catalogue import Catalogue
 from redproof.runners.mutation.settings import Settings
 
 DEFAULT = "redproof-baseline.toml"

@@ -20,13 +20,13 @@ from typing import NamedTuple
 from redproof.reports.mutation.model import Source, Verdict
 from redproof.runners.checkout.configuration import read_bytes
 from redproof.runners.guest import wire
-from redproof.runners.mutation.calls import Footprint
 from redproof.runners.mutation.incremental.fingerprint import Fingerprint, digest
-from redproof.runners.mutation.incremental.links import SHARED, Links, module_name
 from redproof.runners.mutation.incremental.pieces import Form, Module, Piece
+from redproof.runners.mutation.incremental.uses import SHARED, Uses, module_name
+from redproof.runners.mutation.model.calls import Footprint
+from redproof.runners.mutation.model.reach import Reach, bits_of
 from redproof.runners.mutation.mutants.candidate import Candidate
 from redproof.runners.mutation.mutants.tree import parse
-from redproof.runners.mutation.reach.facts import Reach, bits_of
 
 
 def _indexes(bits: int) -> list[int]:
@@ -52,7 +52,7 @@ class Grounds:
         self._suites = self._read_test_code()
         pieces = (piece for module in self._modules.values() for piece in module.pieces)
         self._mentioned = {word for piece in pieces for word in piece.mentions - piece.defines}
-        self._links = Links(self._modules, sources, self._suites, self._shared_pieces())
+        self._uses = Uses(self._modules, sources, self._suites, self._shared_pieces())
         self._unwatched = bits_of(test for test in reach.unwatched if test >= 0)
         self._every_test = (1 << len(reach.tests)) - 1
         if min(reach.unwatched, default=0) < 0:
@@ -62,8 +62,8 @@ class Grounds:
         apart = (sources.keys() - unprobed) | self._suites.keys()
         self.surroundings = files.surroundings(apart, reach.opened)
         """Data, settings, helpers and outside files. Any test may have used them."""
-        self._shared = self._links.near.digest(SHARED)
-        self.at_import = self._links.wide.digest(SHARED)
+        self._shared = self._uses.near.digest(SHARED)
+        self.at_import = self._uses.wide.digest(SHARED)
         """All that might run outside the tests."""
         self._reaching: dict[int, int] = {}
         self._starts: dict[Hashable, int] = defaultdict(int)
@@ -80,7 +80,7 @@ class Grounds:
         self._sum = cache(self._sum_of)
         self._piece_at = cache(lambda path, line: self._modules[path].piece_at(line))
         self._keys_at = cache(self._find_keys)
-        self._by_key = {key: piece for piece, key in self._links.keys.items()}
+        self._by_key = {key: piece for piece, key in self._uses.keys.items()}
         self._describe_tests()
 
     def code(self, candidate: Candidate) -> str:
@@ -89,21 +89,21 @@ class Grounds:
         line, column = source.position(mutant.start)
         edit = line - piece.line, column, mutant.end - mutant.start, mutant.replacement
         whole = candidate.must_fail and (candidate.must_fail, source.text)
-        return digest(self._links.contents[piece], edit, whole)
+        return digest(self._uses.contents[piece], edit, whole)
 
     def detour(self, footprint: Footprint, killers: Sequence[int]) -> Detour:
         pieces, killing = {self._piece_at(*call) for call in footprint.calls}, bits_of(killers)
-        keys = (self._links.keys[p] for p in pieces if not self._starts.get(p, 0) & killing)
+        keys = (self._uses.keys[p] for p in pieces if not self._starts.get(p, 0) & killing)
         return Detour(sorted(keys), self._keys_at(footprint.kept), footprint.is_whole)
 
     def _find_keys(self, places: Iterable[wire.Place]) -> list[str]:
-        return sorted({self._links.keys[self._piece_at(*place)] for place in places})
+        return sorted({self._uses.keys[self._piece_at(*place)] for place in places})
 
     def tests(
         self, candidate: Candidate, verdict: Verdict, killers: Sequence[int], detour: Detour
     ) -> str | None:
         """None if there is no telling when it changes. With no killers, all of its tests count."""
-        links, piece, site = self._links, self._piece(candidate), self._reach.site(candidate)
+        uses, piece, site = self._uses, self._piece(candidate), self._reach.site(candidate)
         reaching, users, killing = self._reaching.get(site), self._users[piece], bits_of(killers)
         if reaching is None:
             return None
@@ -117,15 +117,15 @@ class Grounds:
             return digest(self._on_path(piece, tests), self._sum("own", users))
         if killing & ~tests:  # by what another test left behind, or by reading the source
             return self._files.everything
-        off_path = [links.wide.digest(self._by_key.get(key, SHARED)) for key in detour.pieces]
+        off_path = [uses.wide.digest(self._by_key.get(key, SHARED)) for key in detour.pieces]
         if killing and detour.is_whole and not (is_static or killing & self._unknown):
-            kept = [links.near.digest(self._by_key.get(key, SHARED)) for key in detour.kept]
+            kept = [uses.near.digest(self._by_key.get(key, SHARED)) for key in detour.kept]
             return digest(self._on_path(piece, tests), off_path, kept)
-        anywhere = is_static and self.at_import, links.wide.digest(piece), self._sum("wide", tests)
+        anywhere = is_static and self.at_import, uses.wide.digest(piece), self._sum("wide", tests)
         return digest(self._shared, anywhere, off_path)
 
     def _on_path(self, piece: Piece, tests: int) -> str:
-        called = sorted(map(self._links.near.digest, [piece, *self._links.called_by(piece)]))
+        called = sorted(map(self._uses.near.digest, [piece, *self._uses.called_by(piece)]))
         return digest(self._shared, called, self._sum("near", tests))
 
     def guards(self, candidate: Candidate) -> int:
@@ -203,7 +203,7 @@ class Grounds:
 
     def _follow_tests(self) -> tuple[list[int], list[int]]:
         """For each test, sums that stand for the sites that it executes: near, and wide."""
-        reach, links = self._reach, self._links
+        reach, uses = self._reach, self._uses
         # Many sites have the same tests, so each such set is gone through once.
         alike: dict[tuple[int, ...], list[tuple[int, Piece, int]]] = defaultdict(list)
         firsts: dict[Piece, int] = {}
@@ -217,36 +217,36 @@ class Grounds:
             for mark, piece, _ in found:
                 self._reaching[mark] = bits
                 self._starts[piece] |= bits
-            for sums, graph in ((near, links.near), (wide, links.wide)):
+            for sums, graph in ((near, uses.near), (wide, uses.wide)):
                 total = sum(int(graph.digest(p)[:32], 16) * (2 * at + 1) for _, p, at in found)
                 for index in tests:
                     sums[index] += total
         return near, wide
 
     def _describe_tests(self) -> None:
-        links, (near, wide) = self._links, self._follow_tests()
+        uses, (near, wide) = self._uses, self._follow_tests()
         further = []
         for index, (path, names) in enumerate(self._places):
             test = self._reach.tests[index]
             is_known = path in self._suites  # a doctest is not, nor a plugin's own kind of test
             self._unknown |= (not is_known) << index
-            nodes = links.starts(path, names) if is_known else [SHARED]
+            nodes = uses.starts(path, names) if is_known else [SHARED]
             for node in nodes:
                 self._starts[node] |= 1 << index
             identity = wire.function_of(test.node), test.key[1], test.skipped
             text = "" if is_known else self._files.digests.get(path)
-            self.own.append(own := digest(identity, text, [*map(links.near.digest, nodes)]))
+            self.own.append(own := digest(identity, text, [*map(uses.near.digest, nodes)]))
             self._near.append(digest(own, near[index]))
             rest = "" if is_known and not self._unwatched >> index & 1 else self._files.everything
-            further.append((own, wide[index], [*map(links.wide.digest, nodes)], rest, self._shared))
+            further.append((own, wide[index], [*map(uses.wide.digest, nodes)], rest, self._shared))
         self.wide = [digest(*each) for each in zip(further, self._left_behind(), strict=True)]
-        self._users = links.wide.spread(self._starts)
-        for node, bits in links.near.spread({SHARED: self._every_test}).items():
+        self._users = uses.wide.spread(self._starts)
+        for node, bits in uses.near.spread({SHARED: self._every_test}).items():
             self._users[node] |= bits
 
     def _left_behind(self) -> list[int]:
         """For each test, a sum that stands for the earlier ones whose doings it may find."""
-        users = self._links.near.spread(self._starts)
+        users = self._uses.near.spread(self._starts)
         pieces = [piece for module in self._modules.values() for piece in module.pieces]
         writers = reduce(or_, (users[piece] for piece in pieces if piece.writes_state), 0)
         sharing = {(users[piece], users[piece]) for piece in pieces if piece.holds_state}

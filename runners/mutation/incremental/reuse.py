@@ -6,12 +6,12 @@ from functools import cached_property
 
 from redproof.reports.mutation.model import Result, Verdict
 from redproof.runners.guest.wire import function_of
-from redproof.runners.mutation.calls import Footprint
 from redproof.runners.mutation.incremental.cache import Cache, Record
 from redproof.runners.mutation.incremental.fingerprint import Fingerprint, digest
 from redproof.runners.mutation.incremental.grounds import Detour, Grounds
+from redproof.runners.mutation.model.calls import Footprint
+from redproof.runners.mutation.model.reach import Reach
 from redproof.runners.mutation.mutants.candidate import Candidate
-from redproof.runners.mutation.reach.facts import Reach
 
 _LASTING = (Verdict.KILLED, Verdict.TIMEOUT, Verdict.SURVIVED)
 _UNWATCHED = "whose tests use a child process or a service"

@@ -8,13 +8,13 @@ from redproof.reports.exits import RedproofError
 from redproof.reports.mutation.gate import count, fails_the_gate, percent, score
 from redproof.reports.mutation.model import Result, Run, Verdict
 from redproof.runners.checkout.files import is_test_file, is_test_folder
-from redproof.runners.mutation.catalogue import Catalogue
 from redproof.runners.mutation.incremental.base import Base, GenerateBy
 from redproof.runners.mutation.incremental.baseline import Listing
 from redproof.runners.mutation.incremental.changes import Changes
+from redproof.runners.mutation.incremental.judging import Judging
 from redproof.runners.mutation.incremental.likeness import follow, marks_of
-from redproof.runners.mutation.judging import Judging
 from redproof.runners.mutation.mutants.candidate import Candidate
+from redproof.runners.mutation.scope.catalogue import Catalogue
 from redproof.runners.mutation.settings import read_settings
 
 _MISSED = Verdict.SURVIVED, Verdict.NO_COVERAGE

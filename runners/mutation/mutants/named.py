@@ -4,6 +4,9 @@ import ast
 import hashlib
 import os
 import re
+from typing import Annotated
+
+from msgspec import Meta, Struct
 
 from redproof.reports.mutation.model import NAMED, Mutant, Source
 from redproof.runners.guest.sites import sites
@@ -11,7 +14,16 @@ from redproof.runners.mutation.mutants.candidate import Candidate
 from redproof.runners.mutation.mutants.places import carrier_of, site_of
 from redproof.runners.mutation.mutants.tree import Span, Tree
 from redproof.runners.mutation.mutants.units import Units, behaviour
-from redproof.runners.mutation.settings import Named
+
+Text = Annotated[str, Meta(pattern=r"\S")]
+
+
+class Named(Struct, frozen=True, forbid_unknown_fields=True):
+    file: Text
+    find: Text
+    replace: str
+    tests: Annotated[list[Text], Meta(min_length=1)]
+    name: str = ""
 
 
 def name_of(named: Named) -> str:

@@ -13,11 +13,11 @@ from redproof.reports.exits import NoEvidenceError, RedproofError, UsageError
 from redproof.runners.guest import wire
 from redproof.runners.guest.marks import boot
 from redproof.runners.guest.sites import sites
-from redproof.runners.mutation.halving import smallest_red
+from redproof.runners.mutation.model.reach import ReachLog, RedSuiteError, with_last_marks
 from redproof.runners.mutation.mutants.tree import parse
-from redproof.runners.mutation.reach.facts import Recording, RedSuiteError, recorded
-from redproof.runners.mutation.workers.outcome import Outcome
-from redproof.runners.mutation.workers.trials import Trials
+from redproof.runners.mutation.trials.halving import smallest_red
+from redproof.runners.mutation.trials.outcome import Outcome
+from redproof.runners.mutation.trials.trials import Trials
 
 _PYTEST_USAGE, _PYTEST_NO_TESTS = 4, 5
 _SHOWN = 5
@@ -43,26 +43,26 @@ class FirstPass:
             plain=True, patience=0, marks=str(trials.marks), part=part, log=str(trials.log)
         )
 
-    def run(self) -> Recording:
-        first, recording = self._probed((), self._whole)
+    def run(self) -> ReachLog:
+        first, reach_log = self._probed((), self._whole)
         if self._is_green(first):
-            return recording
+            return reach_log
         with marks_file(self._trials, 1):
             plain = self._trials.plain({}, self._whole)
         if not self._is_green(plain):
             raise self._explain(plain)
-        second, recording = self._probed((), self._whole)
+        second, reach_log = self._probed((), self._whole)
         if first.failed & second.failed or not second.ran_all(plain):
-            second, recording = self._probed(self._unfit(second, plain), self._whole)
+            second, reach_log = self._probed(self._unfit(second, plain), self._whole)
         else:
-            recording.flaky = first.failed | second.failed
+            reach_log.flaky = first.failed | second.failed
         if not second.ran_all(plain):
             raise NoEvidenceError(
                 "the suite passes, but does not run to its end once the code holds probes:\n"
                 f"{self._evidence(second)}\nLeave out the file that cannot hold them, with "
                 "`exclude` in [tool.redproof]."
             )
-        return recording
+        return reach_log
 
     def _unfit(self, red: Outcome, plain: Outcome) -> list[Statement]:
         """The functions and statements that cannot hold probes, such as those numba compiles."""
@@ -85,7 +85,7 @@ class FirstPass:
             return []
         return [each for found in smallest_red(statements, is_red) for each in found]
 
-    def _probed(self, without: Collection[Statement], order: wire.Run) -> tuple[Outcome, Recording]:
+    def _probed(self, without: Collection[Statement], order: wire.Run) -> tuple[Outcome, ReachLog]:
         trials = self._trials
         root = trials.copy.root
         skipped: dict[str, list[int]] = {}
@@ -98,11 +98,11 @@ class FirstPass:
         for file in map(root.joinpath, trials.sources):
             for cached in file.parent.glob(f"__pycache__/{glob.escape(file.stem)}.*.pyc"):
                 cached.unlink()
-        events = recorded(outcome.events, marks.read_bytes(), str(root))
-        recording = Recording(events, files, size, outcome.seconds, outcome.memory)
-        recording.pytest_version = trials.interpreter.pytest_version
-        recording.lines = {path: probed.lines.get(f"{root}/{path}", {}) for path in files}
-        return outcome, recording
+        events = with_last_marks(outcome.events, marks.read_bytes(), str(root))
+        reach_log = ReachLog(events, files, size, outcome.seconds, outcome.memory)
+        reach_log.pytest_version = trials.interpreter.pytest_version
+        reach_log.lines = {path: probed.lines.get(f"{root}/{path}", {}) for path in files}
+        return outcome, reach_log
 
     def _layout(self, probed: wire.Probed) -> tuple[dict[str, tuple[int, "array[int]"]], int]:
         """A file that the tests' Python reads otherwise than ours is left to the second look."""

@@ -10,19 +10,19 @@ from collections.abc import Callable, Collection, Mapping
 
 from redproof.runners.guest import wire
 from redproof.runners.guest.marks import boot, name_for
-from redproof.runners.mutation.calls import SecondLook
-from redproof.runners.mutation.halving import smallest_red
+from redproof.runners.mutation.model.calls import SecondLook
+from redproof.runners.mutation.model.reach import ReachLog, with_last_marks
 from redproof.runners.mutation.mutants.places import Carrier
-from redproof.runners.mutation.reach.facts import Recording, recorded
 from redproof.runners.mutation.reach.first_pass import marks_file
 from redproof.runners.mutation.reach.text_probes import with_probes
-from redproof.runners.mutation.workers.outcome import Outcome
-from redproof.runners.mutation.workers.trials import Trials
+from redproof.runners.mutation.trials.halving import smallest_red
+from redproof.runners.mutation.trials.outcome import Outcome
+from redproof.runners.mutation.trials.trials import Trials
 
 _RAISES, _HARMLESS = "0 // 0", "0 // 1"
 
 
-def second_look(trials: Trials, call: SecondLook) -> Recording:
+def second_look(trials: Trials, call: SecondLook) -> ReachLog:
     name, start = name_for(str(trials.marks)), boot(str(trials.marks))
     files = _edited(
         trials, call.sites, lambda k: f"not {name}[{k}] and {name}_set({k}, {name}_by)", start
@@ -30,8 +30,8 @@ def second_look(trials: Trials, call: SecondLook) -> Recording:
     order = wire.Run(plain=True, patience=0, marks=str(trials.marks), part=call.part)
     with marks_file(trials, trials.reach.marks) as marks:
         outcome = trials.plain(files, order)
-    events = recorded(outcome.events, marks.read_bytes(), str(trials.copy.root))
-    recording = Recording(events, minds_text=not outcome.passed)
+    events = with_last_marks(outcome.events, marks.read_bytes(), str(trials.copy.root))
+    reach_log = ReachLog(events, minds_text=not outcome.passed)
     if not outcome.passed:
         ended = {event.test for event in events if isinstance(event, wire.Ended)}
         is_whole = outcome.done and all(trouble.test >= 0 for trouble in outcome.troubles)
@@ -39,7 +39,7 @@ def second_look(trials: Trials, call: SecondLook) -> Recording:
         seen = {max(k, ~k) for event in events for k in array("i", getattr(event, "marks", b""))}
         unseen = {mark: site for mark, site in call.sites.items() if mark not in seen}
         events += _by_raising(trials, unseen, (outcome.failed | unfinished) - trials.reach.flaky)
-    return recording
+    return reach_log
 
 
 def _by_raising(

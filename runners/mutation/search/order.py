@@ -7,9 +7,9 @@ from functools import cache, lru_cache
 from itertools import islice
 
 from redproof.runners.guest.wire import function_of
+from redproof.runners.mutation.model.reach import Reach
+from redproof.runners.mutation.model.ways import effect_of, is_swappable
 from redproof.runners.mutation.mutants.candidate import Candidate
-from redproof.runners.mutation.reach.facts import Reach
-from redproof.runners.mutation.search.ladder import effect_of, is_swappable
 
 _HEAD, _NEARBY = 10, 12
 _OVERHEAD, _STALL = 0.0005, 0.02

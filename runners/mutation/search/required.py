@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from redproof.reports.mutation.model import Verdict
-from redproof.runners.mutation.calls import Answer, Footprint, Job, Redo, Ruling, Unsteady
-from redproof.runners.mutation.search.ladder import Rung
+from redproof.runners.mutation.model.calls import Answer, Footprint, Job, Redo, Ruling, Unsteady
+from redproof.runners.mutation.model.ways import Way
 from redproof.runners.mutation.search.search import Search
 
 
@@ -30,20 +30,20 @@ def rule_matrix(search: Search, job: Job) -> Answer:
         if answer.killers:
             reds.append(answer)
     reds.sort(key=lambda red: (red.verdict is Verdict.TIMEOUT, red.killers))
-    return _joined(reds) if reds else Ruling(Verdict.SURVIVED, route=job.rung.route)
+    return _joined(reds) if reds else Ruling(Verdict.SURVIVED, route=job.way.route)
 
 
 def _rule_on_name(search: Search, job: Job, name: str) -> Ruling | Unsteady:
     """A name may stand for several tests, of which one must go red."""
-    reach, route = search.reach, job.rung.route
+    reach, route = search.reach, job.way.route
     if not (tests := reach.named(name)):
         covered = reach.is_covered(reach.site(job.candidate))
         return Ruling(Verdict.ERROR if covered else Verdict.NO_COVERAGE, f"{name} was not run")
     reaching = set(reach.reaching(reach.site(job.candidate)))
     tests.sort(key=lambda test: test not in reaching)
     # That it stays green is said only of the test as it runs in the suite.
-    for rung in dict.fromkeys([job.rung, Rung.PLAIN_AFTER_ALL]):
-        answer = search.among(replace(job, rung=rung), tests, only=True)
+    for way in dict.fromkeys([job.way, Way.PLAIN_AFTER_ALL]):
+        answer = search.among(replace(job, way=way), tests, only=True)
         if isinstance(answer, Redo):
             return Ruling(Verdict.ERROR, f"{name} could not be run", route=route)
         if isinstance(answer, Unsteady) or answer.killers:

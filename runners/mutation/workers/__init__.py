@@ -1,4 +1,5 @@
-"""The processes that do the work. Each worker has a copy of the project, and pytest running in it.
+"""The processes that do the work, and the controller's side of them.
 
-Only processes that we started are ever signalled. A worker whose controller dies cleans up.
+A worker answers one call at a time. One that is lost is replaced, and one whose controller dies
+cleans up by itself.
 """

@@ -12,15 +12,15 @@ import psutil
 from redproof.reports.exits import RedproofError
 from redproof.runners.checkout.copy import Copy
 from redproof.runners.checkout.folders import claim
-from redproof.runners.mutation import calls
 from redproof.runners.mutation.confirm.suite import Suite
+from redproof.runners.mutation.model import calls
 from redproof.runners.mutation.reach.first_pass import FirstPass
 from redproof.runners.mutation.reach.second_look import second_look
 from redproof.runners.mutation.search.required import rule_matrix, rule_named
 from redproof.runners.mutation.search.search import Search
-from redproof.runners.mutation.workers import processes
-from redproof.runners.mutation.workers.stack import DismissedError
-from redproof.runners.mutation.workers.trials import Trials
+from redproof.runners.mutation.trials import processes
+from redproof.runners.mutation.trials.stack import DismissedError
+from redproof.runners.mutation.trials.trials import Trials
 
 
 class Worker:
@@ -35,10 +35,10 @@ class Worker:
                 home = self._cleanup.enter_context(claim())
                 self._cleanup.callback(_end_processes, home)
                 connection.send(str(home))
-                self._seat, self._copy = call, Copy(Path(call.project), home, call.instead)
+                self._slot, self._copy = call, Copy(Path(call.project), home, call.instead)
             case calls.Load():
                 self._trials = Trials(
-                    self._copy, self._seat, call, connection.fileno(), connection.send
+                    self._copy, self._slot, call, connection.fileno(), connection.send
                 )
                 self._cleanup.callback(self._trials.close)
             case calls.FirstPass():
@@ -50,7 +50,7 @@ class Worker:
             case calls.SecondLook():
                 return [second_look(self._trials, call)]
             case calls.Audit():
-                return [self._search.ways.audit(call.tests)]
+                return [self._search.runs.audit(call.tests)]
             case calls.Search():
                 self._search.flaky = call.flaky
                 return [*self._search.batch(call.jobs, partial(self._rule, call.matrix))]

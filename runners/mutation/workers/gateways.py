@@ -17,7 +17,7 @@ import execnet
 
 from redproof.reports.exits import UsageError
 from redproof.runners.checkout.files import is_left_out
-from redproof.runners.mutation import calls
+from redproof.runners.mutation.model import calls
 from redproof.runners.mutation.workers.links import Link, LocalLink, LostError
 
 _GONE = (OSError, EOFError, execnet.RemoteError, execnet.HostNotFound)

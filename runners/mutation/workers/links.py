@@ -8,8 +8,8 @@ from multiprocessing.connection import Connection
 from typing import Any, Protocol
 
 from redproof.runners.checkout.folders import remove
-from redproof.runners.mutation import calls
-from redproof.runners.mutation.workers import processes
+from redproof.runners.mutation.model import calls
+from redproof.runners.mutation.trials import processes
 
 
 class LostError(Exception):

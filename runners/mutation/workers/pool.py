@@ -8,9 +8,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from redproof.runners.mutation import calls
+from redproof.runners.mutation.model import calls
 from redproof.runners.mutation.workers.links import Link, LostError
-from redproof.runners.mutation.workers.seat import OnProgress, Seat
+from redproof.runners.mutation.workers.slot import OnProgress, Slot
 
 MAX_LOSSES = 2
 """Of workers to one item, which is then given up: it may be what kills them."""
@@ -38,23 +38,23 @@ class _Task:
 
 class Pool:
     def __init__(
-        self, connectors: Sequence[Callable[[], Link]], cores: int, seat: calls.Open
+        self, connectors: Sequence[Callable[[], Link]], cores: int, slot: calls.Open
     ) -> None:
         """Workers beyond `cores` take work only while others sleep or wait."""
         self.cores = cores
         self.on_progress: OnProgress = None
         self.has_room: Callable[[], bool] = lambda: True
         self._briefing: list[calls.Call] = []
-        self._seats = [
-            Seat(connect, replace(seat, number=number, workers=len(connectors)), self._briefing)
+        self._slots = [
+            Slot(connect, replace(slot, number=number, workers=len(connectors)), self._briefing)
             for number, connect in enumerate(connectors)
         ]
-        self._threads: dict[Seat, threading.Thread] = {}
-        self._living, self._admitted = list(self._seats), 0
+        self._threads: dict[Slot, threading.Thread] = {}
+        self._living, self._admitted = list(self._slots), 0
         self._changed = threading.Condition()
         self._urgent: deque[_Task] = deque()
         # Each worker has a stretch of neighbouring items, since what it learns carries over.
-        self._stretches = {seat: deque[_Task]() for seat in self._seats}
+        self._stretches = {slot: deque[_Task]() for slot in self._slots}
         self._results: queue.SimpleQueue[tuple[_Task, Any] | BaseException] = queue.SimpleQueue()
         self._left = 0
         self._samples: list[int] = []
@@ -64,7 +64,7 @@ class Pool:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._dismiss(self._seats)
+        self._dismiss(self._slots)
 
     def tell(self, call: calls.Call) -> None:
         """Every worker hears this before its next task."""
@@ -75,12 +75,12 @@ class Pool:
     def prepare(self, workers: int) -> None:
         """Let these make their copies, with no work to take yet."""
         with self._changed:
-            for seat in self._living[:workers]:
-                if seat not in self._threads:
-                    self._threads[seat] = threading.Thread(
-                        target=self._serve, args=[seat], daemon=True
+            for slot in self._living[:workers]:
+                if slot not in self._threads:
+                    self._threads[slot] = threading.Thread(
+                        target=self._serve, args=[slot], daemon=True
                     )
-                    self._threads[seat].start()
+                    self._threads[slot].start()
 
     def admit(self, workers: int) -> None:
         with self._changed:
@@ -98,19 +98,19 @@ class Pool:
 
     def failures(self) -> list[str]:
         """Of workers that could not be started."""
-        return sorted({seat.failure for seat in self._seats} - {""})
+        return sorted({slot.failure for slot in self._slots} - {""})
 
     def submit(self, work: Work, items: Sequence[Any], urgent: bool = False) -> Work:
         tasks = [_Task(work, item) for item in items]
         work.left += len(tasks)
         self._left += len(tasks)
         with self._changed:
-            seats = self._living[: min(self._admitted, self.cores)]
-            if urgent or not seats:
+            slots = self._living[: min(self._admitted, self.cores)]
+            if urgent or not slots:
                 self._urgent += tasks
-            for number, seat in enumerate(() if urgent else seats):
-                first, end = (-(-len(tasks) * n // len(seats)) for n in (number, number + 1))
-                self._stretches[seat] += tasks[first:end]
+            for number, slot in enumerate(() if urgent else slots):
+                first, end = (-(-len(tasks) * n // len(slots)) for n in (number, number + 1))
+                self._stretches[slot] += tasks[first:end]
             self._give_up_if_alone()
             self._changed.notify_all()
         return work
@@ -146,7 +146,7 @@ class Pool:
             self._samples = []
             return
         self._sampled = now
-        self._samples.append(sum(seat.is_working() for seat in self._living if seat.is_asked))
+        self._samples.append(sum(slot.is_working() for slot in self._living if slot.is_asked))
         if len(self._samples) >= SAMPLES:
             self._steer(sum(self._samples) / SAMPLES)
             self._samples = []
@@ -158,58 +158,58 @@ class Pool:
         elif working > self.cores + 0.6:
             self._admitted = max(self._admitted - 1, self.cores)
 
-    def _dismiss(self, seats: list[Seat]) -> None:
+    def _dismiss(self, slots: list[Slot]) -> None:
         with self._changed:
-            self._living = [seat for seat in self._living if seat not in seats]
-            for seat in seats:
-                seat.close()
+            self._living = [slot for slot in self._living if slot not in slots]
+            for slot in slots:
+                slot.close()
             self._changed.notify_all()
-        for seat in seats:
-            if seat in self._threads:
-                self._threads[seat].join()
-            seat.wait()
+        for slot in slots:
+            if slot in self._threads:
+                self._threads[slot].join()
+            slot.wait()
 
-    def _serve(self, seat: Seat) -> None:
+    def _serve(self, slot: Slot) -> None:
         in_a_row = 0
         try:
-            while in_a_row <= MAX_LOSSES and (batch := self._take(seat)) is not None:
+            while in_a_row <= MAX_LOSSES and (batch := self._take(slot)) is not None:
                 try:
-                    seat.catch_up()
+                    slot.catch_up()
                     if batch:
                         call = batch[0].work.call([task.item for task in batch])
-                        for answer in seat.call(call, self.on_progress):
+                        for answer in slot.call(call, self.on_progress):
                             self._results.put((batch.popleft(), answer))
                         in_a_row = 0
                 except LostError as error:
-                    seat.failure = str(error)
-                    in_a_row = 0 if seat.at_work and self._blame(batch) else in_a_row + 1
+                    slot.failure = str(error)
+                    in_a_row = 0 if slot.at_work and self._blame(batch) else in_a_row + 1
                 finally:
                     with self._changed:
-                        self._stretches[seat].extendleft(reversed(batch))
+                        self._stretches[slot].extendleft(reversed(batch))
                         self._changed.notify_all()
         except BaseException as error:
             self._results.put(error)
         with self._changed:
-            self._living = [other for other in self._living if other is not seat]
-            self._urgent += self._stretches[seat]
-            self._stretches[seat].clear()
+            self._living = [other for other in self._living if other is not slot]
+            self._urgent += self._stretches[slot]
+            self._stretches[slot].clear()
             self._give_up_if_alone()
             if in_a_row > MAX_LOSSES:
                 self.admit(self._admitted)
 
-    def _take(self, seat: Seat) -> deque[_Task] | None:
+    def _take(self, slot: Slot) -> deque[_Task] | None:
         """An empty batch if it has only to catch up. None once it is dismissed."""
         with self._changed:
-            own = self._stretches[seat]
-            while seat in self._living:
-                if seat in self._living[: self._admitted]:
+            own = self._stretches[slot]
+            while slot in self._living:
+                if slot in self._living[: self._admitted]:
                     if self._urgent:
                         return deque([self._urgent.popleft()])
                     if not own and (longest := max(self._stretches.values(), key=len)):
                         own.extendleft(longest.pop() for _ in range((len(longest) + 1) // 2))
                     if own:
                         return self._batch(own)
-                if seat.is_behind:
+                if slot.is_behind:
                     return deque()
                 self._changed.wait()
             return None

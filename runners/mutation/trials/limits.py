@@ -6,8 +6,8 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from redproof.runners.mutation.workers import processes
-from redproof.runners.mutation.workers.outcome import Outcome
+from redproof.runners.mutation.trials import processes
+from redproof.runners.mutation.trials.outcome import Outcome
 
 POLL_SECONDS, QUICK_POLL_SECONDS = 0.1, 0.004
 ANSWER_SECONDS = 0.3

@@ -16,10 +16,10 @@ from pathlib import Path
 from redproof.reports.exits import UsageError
 from redproof.reports.mutation.model import Source
 from redproof.runners.mutation.mutants.candidate import Candidate, Generated
-from redproof.runners.mutation.mutants.named import name_of, place_named
+from redproof.runners.mutation.mutants.named import Named, name_of, place_named
 from redproof.runners.mutation.mutants.recipe import Recipe
 from redproof.runners.mutation.mutants.tree import Tree, read_source
-from redproof.runners.mutation.settings import Named, Waiver
+from redproof.runners.mutation.settings import Waiver
 
 
 @dataclass

@@ -14,9 +14,9 @@ from typing import Any
 
 from redproof.runners import guest
 from redproof.runners.guest import wire
-from redproof.runners.mutation.workers import processes
-from redproof.runners.mutation.workers.limits import Clock, Limits
-from redproof.runners.mutation.workers.outcome import Outcome
+from redproof.runners.mutation.trials import processes
+from redproof.runners.mutation.trials.limits import Clock, Limits
+from redproof.runners.mutation.trials.outcome import Outcome
 
 _GUEST = os.path.dirname(guest.__file__)
 _BOOT = """\

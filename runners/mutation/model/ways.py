@@ -1,7 +1,7 @@
 """The ways to run a test with a mutant, from the fastest to the plainest.
 
-A mutant starts on the first rung that can show it. A test moves down when it does not pass there
-with no mutant.
+A mutant starts in the first way that can show it. A test moves to the next if it does not pass
+there with no mutant.
 """
 
 import re
@@ -10,8 +10,8 @@ from enum import IntEnum
 
 from redproof.reports.mutation.model import Route
 from redproof.runners.guest import wire
+from redproof.runners.mutation.model.reach import Reach
 from redproof.runners.mutation.mutants.candidate import Candidate
-from redproof.runners.mutation.reach.facts import Reach
 
 KNOWN_PYTEST = (7, 4), (9, 2)
 """The first and the last version whose private names we use."""
@@ -22,7 +22,7 @@ IN_ORDER_TESTS, IN_ORDER_SECONDS = 50, 10.0
 """A run that is smaller than both runs every test as the suite does, after the earlier ones."""
 
 
-class Rung(IntEnum):
+class Way(IntEnum):
     REUSED = 0
     FORK = 1
     FORK_AFTER_ITS_FILE = 2
@@ -35,7 +35,7 @@ class Rung(IntEnum):
 
     @property
     def swaps(self) -> bool:
-        return self < Rung.IMPORT
+        return self < Way.IMPORT
 
     @property
     def is_alone(self) -> bool:
@@ -57,26 +57,26 @@ def is_swappable(candidate: Candidate, reach: Reach) -> bool:
     return candidate.is_swappable and effect_of(candidate, reach) not in reach.outside
 
 
-def first_rungs(candidates: Sequence[Candidate], reach: Reach) -> list[Rung]:
+def first_ways(candidates: Sequence[Candidate], reach: Reach) -> list[Way]:
     version = tuple(map(int, re.findall(r"\d+", reach.pytest_version)[:2]))
     if not KNOWN_PYTEST[0] <= version <= KNOWN_PYTEST[1]:
-        return [Rung.PLAIN] * len(candidates)
+        return [Way.PLAIN] * len(candidates)
     suite = FORK_SECONDS + sum(test.seconds + test.setup_seconds for test in reach.tests)
     is_small = len(reach.tests) < IN_ORDER_TESTS and suite * len(candidates) < IN_ORDER_SECONDS
     in_order = is_small and not reach.has_costly_fixtures
-    return [_first_rung(candidate, reach, in_order) for candidate in candidates]
+    return [_first_way(candidate, reach, in_order) for candidate in candidates]
 
 
-def _first_rung(candidate: Candidate, reach: Reach, in_order: bool) -> Rung:
+def _first_way(candidate: Candidate, reach: Reach, in_order: bool) -> Way:
     if reach.untouched_until[candidate.mutant.path] == wire.NEW_PROCESS:
-        return Rung.PLAIN
+        return Way.PLAIN
     if not is_swappable(candidate, reach):
-        return Rung.IMPORT_AFTER_ALL if in_order else Rung.IMPORT
+        return Way.IMPORT_AFTER_ALL if in_order else Way.IMPORT
     if in_order:
-        return Rung.FORK_AFTER_ALL
+        return Way.FORK_AFTER_ALL
     mark = effect_of(candidate, reach)
     tests = reach.reaching(mark)
     if mark in reach.in_session or mark in reach.in_child:
-        return Rung.FORK
+        return Way.FORK
     is_slow = all(reach.tests[test].seconds > QUICK_SECONDS for test in tests)
-    return Rung.FORK if is_slow and not reach.has_costly_fixtures else Rung.REUSED
+    return Way.FORK if is_slow and not reach.has_costly_fixtures else Way.REUSED

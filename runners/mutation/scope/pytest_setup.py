@@ -13,7 +13,7 @@ from redproof.runners.checkout.configuration import read_bytes
 from redproof.runners.checkout.files import is_test_file
 from redproof.runners.guest.sites import FUNCTIONS
 from redproof.runners.mutation.mutants.tree import last_name, parse
-from redproof.runners.mutation.project import Project
+from redproof.runners.mutation.scope.project import Project
 
 _DJANGO = (
     "Install pytest-django, and put this in pyproject.toml:\n  [tool.pytest.ini_options]\n"

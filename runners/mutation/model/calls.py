@@ -5,16 +5,16 @@ from dataclasses import dataclass, field
 from redproof.reports.mutation.model import Route, Source, Verdict
 from redproof.runners.checkout.interpreter import Interpreter
 from redproof.runners.guest import wire
+from redproof.runners.mutation.model.reach import Reach
+from redproof.runners.mutation.model.ways import Way
 from redproof.runners.mutation.mutants.candidate import Candidate
 from redproof.runners.mutation.mutants.places import Carrier
-from redproof.runners.mutation.reach.facts import Reach
-from redproof.runners.mutation.search.ladder import Rung
 
 
 @dataclass(frozen=True)
 class Job:
     candidate: Candidate
-    rung: Rung
+    way: Way
     """The fastest way that may be right for it."""
     killer: int | None = None
     """A test that killed it in an earlier run."""
@@ -47,9 +47,9 @@ class Ruling:
 
 @dataclass(frozen=True)
 class Redo:
-    """The mutant needs a slower way. With no rung, that is plain pytest on it alone."""
+    """The mutant needs a slower way. With None, that is plain pytest on it alone."""
 
-    rung: Rung | None
+    way: Way | None
 
 
 @dataclass(frozen=True)
@@ -64,8 +64,8 @@ Answer = Ruling | Redo | Unsteady
 
 @dataclass(frozen=True)
 class Audited:
-    places: dict[wire.Place, Rung]
-    """Where a reused fork may misjudge a mutant, each with the rung that will not."""
+    places: dict[wire.Place, Way]
+    """Where a reused fork may misjudge a mutant, each with the way that will not."""
     steady: set[int]
     """The tests that passed twice in a row. The kills of any other do not stand."""
 

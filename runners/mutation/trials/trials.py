@@ -15,12 +15,12 @@ from redproof.runners.checkout.environment import Environment
 from redproof.runners.checkout.folders import remove
 from redproof.runners.checkout.interpreter import Interpreter, find_interpreter
 from redproof.runners.guest import wire
-from redproof.runners.mutation.calls import Load, Open, Progress
-from redproof.runners.mutation.reach.facts import Reach
-from redproof.runners.mutation.workers import processes
-from redproof.runners.mutation.workers.limits import Limits
-from redproof.runners.mutation.workers.outcome import Outcome
-from redproof.runners.mutation.workers.stack import DismissedError, Stack
+from redproof.runners.mutation.model.calls import Load, Open, Progress
+from redproof.runners.mutation.model.reach import Reach
+from redproof.runners.mutation.trials import processes
+from redproof.runners.mutation.trials.limits import Limits
+from redproof.runners.mutation.trials.outcome import Outcome
+from redproof.runners.mutation.trials.stack import DismissedError, Stack
 
 BASE_SECONDS, TIME_FACTOR = 5.0, 10
 BASE_MEMORY, MEMORY_FACTOR = 1 << 30, 2
@@ -33,7 +33,12 @@ class Trials:
     reach: Reach
 
     def __init__(
-        self, copy: Copy, seat: Open, load: Load, controller: int, tell: Callable[[Progress], None]
+        self,
+        copy: Copy,
+        opening: Open,
+        load: Load,
+        controller: int,
+        tell: Callable[[Progress], None],
     ) -> None:
         self.copy, self.sources, self._controller = copy, load.sources, controller
         self.marks, self.log = copy.home / "marks", copy.home / "pytest.log"
@@ -46,9 +51,9 @@ class Trials:
         variables = self.environment.variables()
         self._variables = {name: value for name, value in variables.items() if name not in _XDIST}
         # The first worker is plain pytest. The others keep apart from it as xdist's would.
-        name = f"gw{seat.number}" if seat.number else ""
+        name = f"gw{opening.number}" if opening.number else ""
         if name:
-            self._variables |= zip(_XDIST, (name, str(seat.workers), seat.run), strict=True)
+            self._variables |= zip(_XDIST, (name, str(opening.workers), opening.run), strict=True)
         (position := copy.home / "position").write_bytes(bytes(wire.POSITION_BYTES))
         self._launch = wire.Launch(
             [self.environment.moved(word) for word in load.pytest_args],

@@ -14,7 +14,7 @@ from typing import Any
 
 import pytest
 
-from . import chance, internals, modules, wire
+from . import internals, modules, randomness, wire
 from .marks import boot, name_for
 from .runner import Runner
 
@@ -39,7 +39,7 @@ def _can_share(event: str, arguments: tuple[Any, ...]) -> bool:
     return os.path.isdir(arguments[0]) if event == "os.mkdir" else event == "socket.connect"
 
 
-class Recorder:
+class Observer:
     def __init__(self, launch: wire.Launch, marks: str, runner: Runner) -> None:
         self._launch, self._runner, self._send = launch, runner, runner.send
         name = name_for(marks)
@@ -84,7 +84,7 @@ class Recorder:
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Wrapper:
         self._report_outside(self._stop, [])
-        before, self._state = self._state, chance.packed_state()
+        before, self._state = self._state, randomness.packed_state()
         self._used, self._fixture_seconds, began = set(), 0.0, _now()
         self._test = self._runner.collection.index_of(item)
         yield

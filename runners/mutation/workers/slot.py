@@ -5,13 +5,13 @@ from collections.abc import Callable
 from typing import Any
 
 from redproof.reports.exits import RedproofError
-from redproof.runners.mutation import calls
+from redproof.runners.mutation.model import calls
 from redproof.runners.mutation.workers.links import Link, LostError
 
 OnProgress = Callable[[int, calls.Progress], None] | None
 
 
-class Seat:
+class Slot:
     def __init__(
         self, connect: Callable[[], Link], opening: calls.Open, briefing: list[calls.Call]
     ) -> None:

@@ -24,7 +24,7 @@ class RedSuiteError(NoEvidenceError):
 
 
 @dataclass
-class Recording:
+class ReachLog:
     """The events of one run with probes. Paths in them start at the project's top."""
 
     events: list[Any]
@@ -63,7 +63,7 @@ class TestFacts:
 
 
 class Reach:
-    def __init__(self, parts: Sequence[Recording]) -> None:
+    def __init__(self, parts: Sequence[ReachLog]) -> None:
         """From the parts of the first pass."""
         first = parts[0]
         collected = next(event for event in first.events if isinstance(event, wire.Collected))
@@ -140,11 +140,11 @@ class Reach:
             if not test.skipped and (test.node in names or test.node.startswith(wider))
         ]
 
-    def add(self, recording: Recording) -> None:
+    def add(self, reach_log: ReachLog) -> None:
         """Take in the marks. What a shared fixture executes counts for every test that uses it."""
-        self.minds_text |= recording.minds_text
+        self.minds_text |= reach_log.minds_text
         shared: dict[int, set[int]] = defaultdict(set)
-        for event in recording.events:
+        for event in reach_log.events:
             if isinstance(event, wire.Shared):
                 shared[event.number] |= (marks := self._unpacked(event.marks))
                 (self.in_session if event.session else self.in_shared).update(marks)
@@ -156,7 +156,7 @@ class Reach:
             elif isinstance(event, wire.Unwatched):
                 self.unwatched.add(event.test)
         unclaimed = set(shared)
-        for event in recording.events:
+        for event in reach_log.events:
             if isinstance(event, wire.Ended) and event.test >= 0:
                 unclaimed.difference_update(event.fixtures)
                 for mark in self._unpacked(event.marks).union(*(shared[n] for n in event.fixtures)):
@@ -215,7 +215,7 @@ def bits_of(tests: Iterable[int]) -> int:
     return sum(1 << test for test in set(tests))
 
 
-def recorded(events: Iterable[Any], marks: bytes, root: str) -> list[Any]:
+def with_last_marks(events: Iterable[Any], marks: bytes, root: str) -> list[Any]:
     """A run's events, with the `marks` that were set after its last test."""
     last = array("i", [at for at, mark in enumerate(marks) if mark]).tobytes()
     return [

@@ -22,7 +22,7 @@ def module_name(path: str) -> str:
     return file.parent.name if file.stem == "__init__" else file.stem
 
 
-class Links:
+class Uses:
     """Two graphs over pieces, files and tests.
 
     `near` leads to values, classes and test code, but into no function of a target: the probes

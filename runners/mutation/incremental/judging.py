@@ -10,16 +10,16 @@ from pathlib import Path
 from redproof.reports.mutation.model import Result, Source, Verdict
 from redproof.reports.mutation.progress import Progress
 from redproof.runners.checkout.interpreter import Interpreter
-from redproof.runners.mutation import calls
 from redproof.runners.mutation.engine import Engine
 from redproof.runners.mutation.incremental.cache import Cache
 from redproof.runners.mutation.incremental.fingerprint import Fingerprint, digest
 from redproof.runners.mutation.incremental.grounds import Grounds
 from redproof.runners.mutation.incremental.reuse import Reuse
+from redproof.runners.mutation.model import calls
+from redproof.runners.mutation.model.reach import Reach
 from redproof.runners.mutation.mutants.candidate import Candidate
+from redproof.runners.mutation.mutants.uncovered import waive_uncovered
 from redproof.runners.mutation.options import Options
-from redproof.runners.mutation.reach.facts import Reach
-from redproof.runners.mutation.uncovered import waive_uncovered
 from redproof.runners.mutation.workers.links import LocalLink
 from redproof.runners.mutation.workers.pool import Pool
 
@@ -65,15 +65,15 @@ class Judging:
         """The suite begins to run."""
         if not self._engine:
             options = self.options
-            seat = calls.Open(str(self.root), run=uuid.uuid4().hex, instead=dict(self.instead))
+            slot = calls.Open(str(self.root), run=uuid.uuid4().hex, instead=dict(self.instead))
             if options.gateways:
                 from redproof.runners.mutation.workers.gateways import connectors
 
-                pool = Pool(links := connectors(options.gateways, self.root), len(links), seat)
+                pool = Pool(links := connectors(options.gateways, self.root), len(links), slot)
             else:
                 # `--jobs 1` is a promise that no two tests overlap.
                 workers = options.jobs * WORKERS_PER_CORE if options.jobs > 1 else 1
-                pool = Pool([LocalLink] * workers, options.jobs, seat)
+                pool = Pool([LocalLink] * workers, options.jobs, slot)
             self._workers.enter_context(pool)
             python = options.python if options.gateways else self.interpreter
             load = calls.Load(self.sources, self.pytest_args, python)
