@@ -89,11 +89,11 @@ DRAWS = """
 import random, tempfile
 from redproof.runners.guest import randomness
 
-chance.fix()
+randomness.fix()
 shared, seeded = random.Random(), random.Random(1)
 draws = []
 for name in "aba":
-    chance.begin_test(name)
+    randomness.begin_test(name)
     random.seed()
     draws.append((shared.random(), random.Random().random(), random.random()))
 assert draws[0] == draws[2] and len({*draws[0], *draws[1]}) == 6
