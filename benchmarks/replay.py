@@ -41,7 +41,11 @@ HISTORIES = {
                 "code.splitlines(False)",
             ),
         },
-        ("--ignore=tests/test_pytype.py", "--ignore=tests/test_script.py"),
+        (
+            "--ignore=tests/test_pytype.py",
+            "--ignore=tests/test_script.py",
+            "--deselect=tests/test_config.py::test_toml_config_custom_path",  # 2.12 lacks its file
+        ),
     ),
     "pyjwt": History(
         SUBJECTS["pyjwt"],
