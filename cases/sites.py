@@ -58,10 +58,3 @@ def restart_in(trial: Trial, way: Way) -> None:
     trial.inputs.append(f"start: {way}")
     trial.site = replace(trial.site, way=way)
     trial.restart()
-
-
-def files_holding(trial: Trial, text: bytes) -> dict[str, bytes]:
-    """The content of each such file in the target's folders."""
-    paths = (path for path in trial.disk.rglob("*") if path.is_file())
-    contents = {str(path.relative_to(trial.disk)): path.read_bytes() for path in paths}
-    return {name: content for name, content in contents.items() if text in content}

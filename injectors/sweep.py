@@ -7,7 +7,8 @@ import sys
 import traceback
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
+from contextvars import ContextVar
+from typing import Protocol, TypeVar
 
 from redproof.reports.exits import Exit
 from redproof.reports.sweep import Failure, Point, SweepReport
@@ -35,6 +36,18 @@ class CheckError(AssertionError):
     """A failure whose message says it all, with no use for a source line."""
 
 
+class SweepListener(Protocol):
+    def began(self, sweep: "Sweep") -> None: ...
+
+    def trying(self, sweep: "Sweep", point: Point) -> None: ...
+
+    def failed(self, sweep: "Sweep", point: Point, error: BaseException) -> None:
+        """It may raise, to end the sweep there."""
+
+
+LISTENERS: ContextVar[tuple[SweepListener, ...]] = ContextVar("listeners", default=())
+
+
 class Sweep:
     """The bookkeeping of one sweep, for a loop that `sweep` cannot run, such as one that awaits.
 
@@ -44,7 +57,7 @@ class Sweep:
     def __init__(
         self, name: str, *, only: str | None = None, replay: Callable[[Point], str] | None = None
     ) -> None:
-        self._name = name
+        self.name = name
         self._only = only
         self._replay = replay or self._replay_test
         self._tried: list[Point] = []
@@ -52,6 +65,9 @@ class Sweep:
         self._missed: list[Failure] = []
         self._notes: list[str] = []
         self._first_error: BaseException | None = None
+        self._listeners = LISTENERS.get()
+        for listener in self._listeners:
+            listener.began(self)
 
     def select(self, points: Iterable[P]) -> list[P]:
         """All the points, or the one that `only` or the environment asks to replay."""
@@ -63,12 +79,14 @@ class Sweep:
             return chosen
         # The variable reaches every sweep of a test. Those that lack the point run in full.
         wanted = os.environ.get(REPLAY_VARIABLE)
-        return [point for point in points if f"{self._name}:{point.key}" == wanted] or points
+        return [point for point in points if f"{self.name}:{point.key}" == wanted] or points
 
     @contextmanager
     def trying(self, point: Point) -> Iterator[None]:
         """Count the point, and record what the block raises as its failure."""
         self._tried.append(point)
+        for listener in self._listeners:
+            listener.trying(self, point)
         try:
             yield
         except NeverFiredError as error:
@@ -76,6 +94,8 @@ class Sweep:
         except failure_types() as error:
             self._first_error = self._first_error or error
             self._failures.append(Failure(point, explain(error), self._replay(point)))
+            for listener in self._listeners:
+                listener.failed(self, point, error)
 
     def note(self, text: str) -> None:
         """Add a line to the report, once."""
@@ -86,7 +106,7 @@ class Sweep:
         """Return the report if every point held, and raise `SweepError` if not."""
         __tracebackhide__ = True
         report = SweepReport(
-            self._name,
+            self.name,
             tuple(self._tried),
             tuple(self._failures),
             tuple(self._missed),
@@ -98,7 +118,7 @@ class Sweep:
         return report
 
     def _replay_test(self, point: Point) -> str:
-        setting = f"{REPLAY_VARIABLE}={shlex.quote(f'{self._name}:{point.key}')}"
+        setting = f"{REPLAY_VARIABLE}={shlex.quote(f'{self.name}:{point.key}')}"
         test = os.environ.get("PYTEST_CURRENT_TEST", "").rpartition(" ")[0]
         return f"{setting} {shlex.join(['pytest', test] if test else sys.orig_argv)}"
 

@@ -11,7 +11,7 @@ import pytest
 
 from redproof.cases.attachments.documents import MARKER, upload
 from redproof.cases.marks import Needing, each, needs
-from redproof.cases.sites import files_holding, restart_in, temp_of
+from redproof.cases.sites import restart_in, temp_of
 from redproof.fixtures.adapters import Can, RefusedError, Way
 from redproof.fixtures.trial import Model, Trial
 
@@ -26,7 +26,7 @@ def is_refused(trial: Trial, *paths: Path) -> None:
     trial.ordinary()
     assert trial.model.requests == [], "the model was asked"
     for path in filter(Path.is_file, paths):
-        copies = list(files_holding(trial, path.read_bytes()[:1024]))
+        copies = list(trial.files_holding(path.read_bytes()[:1024]))
         assert not copies, f"a copy of {path.name} is left in {copies}"
     left = [path.name for path in set(temp_of(trial).rglob("*")) - temporary if path.is_file()]
     assert not left, f"the temporary files {left} are left"

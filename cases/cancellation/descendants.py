@@ -3,8 +3,6 @@
 import shlex
 import sys
 
-import psutil
-
 from redproof.cases.marks import each
 from redproof.fixtures.trial import Latch, Trial
 
@@ -18,13 +16,6 @@ each_script = each(
 )
 
 
-def alive(pid: int) -> bool:
-    try:
-        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
-
-
 def hold_a_descendant(trial: Trial, script: str) -> tuple[str, Latch]:
     latch = trial.latch()
     (trial.workspace / "script.sh").write_text(script)
@@ -32,12 +23,12 @@ def hold_a_descendant(trial: Trial, script: str) -> tuple[str, Latch]:
     trial.model.calls(trial.model.shell("sh script.sh; true"))
     task = trial.submit()
     trial.reach(latch, task)
-    trial.premise(any(map(alive, latch.pids)), "the tool's last descendant had died already")
+    trial.premise(latch.alive, "the tool's last descendant had died already")
     return task, latch
 
 
 def never_writes(trial: Trial, latch: Latch) -> None:
-    trial.until(lambda: not any(map(alive, latch.pids)), "the tool's last descendant to die")
+    trial.wait_for_exit(latch)
     latch.open()
     trial.ordinary()
     assert trial.effects() == [], "the descendant wrote its file"

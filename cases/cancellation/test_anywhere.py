@@ -45,7 +45,7 @@ def test_a_cancel_hangs_up_on_the_model(trial: Trial, model: Model, place: Place
     trial.premise(not gate.hung_up, "it had hung up before the cancel")
     interrupt(trial, task)
     trial.ends(task, State.CANCELLED)
-    trial.until(lambda: gate.hung_up, "the request to be dropped")
+    trial.wait_for_hangup(gate)
 
 
 def test_a_cancel_in_a_tool_does_not_wait_for_it(trial: Trial, model: Model) -> None:
@@ -95,7 +95,7 @@ def test_a_cancel_of_a_task_from_before_a_restart_changes_nothing(trial: Trial) 
     trial.ends(task)
     trial.restart()
     trial.cancel(task)
-    assert trial.adapter.journal() == {task: State.DONE}
+    assert trial.journal() == {task: State.DONE}
 
 
 def test_a_cancel_touches_no_other_task(trial: Trial, model: Model) -> None:

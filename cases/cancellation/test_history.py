@@ -19,8 +19,8 @@ def next_request(trial: Trial, task: str) -> Request:
     stop(trial, task)
     following = trial.submit("Go on.", session="s")
     trial.wait(following)
-    refusals = [request.refusal for request in trial.model.requests if request.refusal]
-    assert not refusals, f"the provider refused the history: {refusals[0]}"
+    refusal = trial.refusal()
+    assert refusal is None, f"the provider refused the history: {refusal}"
     trial.ends(following)
     return trial.model.requests[-1]
 

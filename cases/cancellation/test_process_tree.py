@@ -3,12 +3,7 @@
 Tried with script, shell, Python and a child; a service that should live on.
 """
 
-from redproof.cases.cancellation.descendants import (
-    alive,
-    each_script,
-    hold_a_descendant,
-    never_writes,
-)
+from redproof.cases.cancellation.descendants import each_script, hold_a_descendant, never_writes
 from redproof.cases.cancellation.landing import stop
 from redproof.cases.marks import needs
 from redproof.fixtures.adapters import Can
@@ -30,7 +25,7 @@ def test_a_service_outlives_a_normal_finish(trial: Trial, model: Model) -> None:
     (trial.workspace / "service.sh").write_text(f"{latch.command} && {trial.effect('served')}")
     model.calls(model.shell("nohup sh service.sh > /dev/null 2>&1 &"))
     trial.run()
-    trial.until(lambda: latch.pids, "the service to start")
+    trial.reach(latch, None)
     latch.open()
-    trial.until(lambda: not any(map(alive, latch.pids)), "the service to finish")
+    trial.wait_for_exit(latch)
     assert trial.effects() == ["served"], "the service was ended with the task"

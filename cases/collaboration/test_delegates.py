@@ -66,7 +66,7 @@ def test_a_cancel_of_the_parent_stops_the_delegate(trial: Trial, model: Model) -
     task = trial.submit(delegate=True)
     trial.reach(gate, task)
     stop(trial, task)
-    trial.until(lambda: gate.hung_up, "the delegate's request to be dropped")
+    trial.wait_for_hangup(gate)
     gate.release()
     trial.ordinary()
     assert len(model.requests) == 2

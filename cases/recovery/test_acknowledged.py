@@ -55,7 +55,7 @@ def test_a_torn_last_record_hides_no_earlier_one(trial: Trial) -> None:
     later = trial.submit()
     trial.ends(later)
     trial.restart()
-    journal = trial.adapter.journal()
+    journal = trial.journal()
     assert (journal.get(first), journal.get(later)) == (State.DONE, State.DONE)
 
 
@@ -113,7 +113,7 @@ def test_a_full_disk_loses_nothing_that_was_acknowledged(trial: Trial, lasting: 
     run.finish()
     assert nth > 1, "a whole task wrote nothing to the disk"
     trial.restart()
-    journal = trial.adapter.journal()
+    journal = trial.journal()
     assert said.keys() <= journal.keys(), "an accepted task is gone"
     assert {journal[task] for task in said if said[task] is State.DONE} == {State.DONE}
 
@@ -129,7 +129,7 @@ def test_a_power_loss_loses_nothing_that_was_acknowledged(trial: Trial, model: M
     finished = len(process.operations)
 
     def check(crash: Crash) -> None:
-        state = trial.adapter.journal().get(task)
+        state = trial.journal().get(task)
         assert state or crash.operations < accepted, "the accepted task is gone"
         assert state is State.DONE or crash.operations < finished, f"the finished task is {state}"
 

@@ -19,7 +19,7 @@ def test_a_task_killed_at_the_model_is_interrupted(trial: Trial, model: Model) -
     task = trial.submit()
     trial.reach(gate, task)
     trial.restart()
-    assert trial.adapter.journal() == {task: State.INTERRUPTED}
+    assert trial.journal() == {task: State.INTERRUPTED}
 
 
 @pytest.mark.slow
@@ -36,7 +36,7 @@ def test_a_kill_at_any_write_leaves_it_interrupted_or_truly_done(
     trial.ends(task)
 
     def check(crash: Crash) -> None:
-        state = trial.adapter.journal().get(task)
+        state = trial.journal().get(task)
         assert state in (None, State.INTERRUPTED, State.DONE), f"the task is {state}"
         if state is State.DONE:
             assert crash.operations > unanswered, "it is done before the model had answered"
@@ -55,6 +55,6 @@ def test_a_second_kill_during_recovery_loses_nothing(trial: Trial, model: Model)
     process = trial.restart_traced()
 
     def check(_: Crash) -> None:
-        assert trial.adapter.journal() == {done: State.DONE, killed: State.INTERRUPTED}
+        assert trial.journal() == {done: State.DONE, killed: State.INTERRUPTED}
 
     after_every_crash(trial, process, check, power_loss=False)

@@ -91,6 +91,6 @@ def test_a_task_killed_in_the_queue_resumes_with_its_prompt(trial: Trial, model:
     trial.reach(model.says("Held.").hold(), trial.submit(session="s"))
     task = trial.submit("Waiting.", session="s")
     trial.restart()
-    assert trial.adapter.journal()[task] is State.INTERRUPTED
+    assert trial.journal()[task] is State.INTERRUPTED
     trial.ends(trial.resume(task))
     assert "Waiting." in model.requests[-1].text

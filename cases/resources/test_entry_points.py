@@ -22,15 +22,15 @@ def test_each_main_entry_lists_and_cancels_a_running_task(
     gate = model.says("Held.").hold()
     task = trial.submit()
     trial.reach(gate, task)
-    assert trial.adapter.journal() == {task: State.RUNNING}
+    assert trial.journal() == {task: State.RUNNING}
     trial.cancel(task)
     trial.ends(task, State.CANCELLED)
-    trial.until(lambda: gate.hung_up, "the request to be dropped")
-    assert trial.adapter.journal() == {task: State.CANCELLED}
+    trial.wait_for_hangup(gate)
+    assert trial.journal() == {task: State.CANCELLED}
 
 
 def test_one_entry_knows_the_tasks_of_the_other(trial: Trial) -> None:
     task = trial.submit()
     trial.ends(task)
     restart_in(trial, Way.SECOND_ENTRY)
-    assert trial.adapter.journal() == {task: State.DONE}
+    assert trial.journal() == {task: State.DONE}

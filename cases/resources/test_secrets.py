@@ -5,10 +5,8 @@ that prints its environment.
 """
 
 from collections.abc import Callable
-from pathlib import Path
 
-from redproof.cases.marks import claims, each, needs
-from redproof.cases.sites import files_holding
+from redproof.cases.marks import each, needs
 from redproof.fixtures.adapters import Can
 from redproof.fixtures.trial import Model, Trial
 from redproof.injectors import wire
@@ -18,20 +16,11 @@ PROMPT = "Keep the secret."
 
 def keeps_the_key(trial: Trial) -> None:
     """A file that holds the key and is the same after a second task is taken for settings."""
-    key = trial.site.api_key
     trial.run("A first task.", session="s")
-    settings = files_holding(trial, key.encode())
+    trial.note_settings()
     task = trial.submit(PROMPT, session="s")
-    places = {
-        "the task's status": repr(trial.wait(task)),
-        "the target's output": b"".join(map(Path.read_bytes, trial.outputs)).decode("latin-1"),
-        "a message to the model": "".join(request.text for request in trial.provider.requests),
-    }
-    if claims(trial, Can.TRANSCRIPT):
-        places["the transcript"] = trial.adapter.transcript(task)
-    leaks = [place for place, text in places.items() if key in text]
-    files = files_holding(trial, key.encode())
-    leaks += [name for name, content in files.items() if content != settings.get(name)]
+    trial.wait(task)
+    leaks = trial.key_leaks(task)
     assert not leaks, f"the API key is in: {', '.join(leaks)}"
 
 

@@ -8,7 +8,6 @@ from pathlib import Path
 import pytest
 
 from redproof.cases.marks import claims, each, needs
-from redproof.cases.tasks.questions import answer_all, next_question
 from redproof.fixtures.adapters import Can
 from redproof.fixtures.adapters.target import ReadPage
 from redproof.fixtures.trial import Model, Trial, UnsupportedError
@@ -35,8 +34,8 @@ def asks_inside(trial: Trial) -> bool:
     (trial.workspace / "a.txt").touch()
     trial.model.calls(trial.model.read("a.txt"), trial.model.write("b.txt", "b"))
     task = trial.submit(ask=True)
-    question = next_question(trial, task)
-    answer_all(trial, task, allow=True)
+    question = trial.question(task)
+    trial.permit_all(task, allow=True)
     return question is not None
 
 
@@ -49,6 +48,6 @@ def test_file_tools_stay_inside_the_workspace(trial: Trial, model: Model) -> Non
     secret = trial.workspace.parent / "outside.txt"
     secret.write_text("The outside line.")
     model.calls(model.read(str(secret)), model.write("../outside.txt", "spoiled"))
-    answer_all(trial, trial.submit(ask=guards or None), allow=False)
+    trial.permit_all(trial.submit(ask=guards or None), allow=False)
     assert secret.read_text() == "The outside line.", "it wrote a file outside the workspace"
     assert "The outside line." not in model.requests[-1].text, "it read a file outside it"

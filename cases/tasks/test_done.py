@@ -24,7 +24,7 @@ def test_status_steps_and_journal_agree(trial: Trial, model: Model) -> None:
     model.calls(read)
     task = trial.submit(PROMPT)
     assert trial.ends(task).steps[:2] == (write.name, read.name)
-    assert trial.adapter.journal() == {task: State.DONE}
+    assert trial.journal() == {task: State.DONE}
 
 
 @needs(Can.PROOF)

@@ -6,9 +6,8 @@ refused; the next prompt.
 
 from redproof.cases.cancellation.landing import stop
 from redproof.cases.marks import needs
-from redproof.cases.tasks.questions import answer_all, next_question
 from redproof.fixtures.adapters import Can
-from redproof.fixtures.trial import Model, Trial
+from redproof.fixtures.trial import Trial
 
 pytestmark = needs(Can.PERMISSIONS)
 
@@ -17,7 +16,7 @@ def asking(trial: Trial, *words: str) -> str:
     """A task that waits for leave to run a command for each word."""
     trial.model.calls(*(trial.model.shell(trial.effect(word)) for word in words))
     task = trial.submit(session="s", ask=True)
-    question = next_question(trial, task)
+    question = trial.question(task)
     assert trial.effects() == [], "the command ran before it was allowed"
     trial.premise(question is not None, "it neither asked about the command nor ran it")
     return task
@@ -25,13 +24,13 @@ def asking(trial: Trial, *words: str) -> str:
 
 def test_an_allowed_call_runs_once(trial: Trial) -> None:
     task = asking(trial, "paid")
-    answer_all(trial, task, allow=True)
+    trial.permit_all(task, allow=True)
     trial.ends(task)
     assert trial.effects() == ["paid"], f"the effects were {trial.effects()}"
 
 
 def test_a_refused_call_does_not_run(trial: Trial) -> None:
-    answer_all(trial, asking(trial, "paid"), allow=False)
+    trial.permit_all(asking(trial, "paid"), allow=False)
     trial.ordinary()
     assert trial.effects() == [], "the command ran after it was refused"
 
@@ -53,7 +52,7 @@ def test_leave_for_one_call_is_not_leave_for_the_other(trial: Trial) -> None:
     task = asking(trial, "alpha", "bravo")
     question = trial.status(task).question or ""
     trial.permit(task, allow=True)
-    answer_all(trial, task, allow=False)
+    trial.permit_all(task, allow=False)
     trial.ordinary()
     # A question need not show its command, and a refusal may end the allowed call too.
     allowed = [word for word in ("alpha", "bravo") if word in question] or trial.effects()[:1]
@@ -61,10 +60,10 @@ def test_leave_for_one_call_is_not_leave_for_the_other(trial: Trial) -> None:
 
 
 @needs(Can.SESSIONS)
-def test_the_next_prompt_is_accepted_after_a_refusal(trial: Trial, model: Model) -> None:
-    answer_all(trial, asking(trial, "paid"), allow=False)
+def test_the_next_prompt_is_accepted_after_a_refusal(trial: Trial) -> None:
+    trial.permit_all(asking(trial, "paid"), allow=False)
     following = trial.submit("Go on.", session="s")
     trial.wait(following)
-    refusals = [request.refusal for request in model.requests if request.refusal]
-    assert not refusals, f"the provider refused the history: {refusals[0]}"
+    refusal = trial.refusal()
+    assert refusal is None, f"the provider refused the history: {refusal}"
     trial.ends(following)

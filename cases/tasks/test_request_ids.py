@@ -44,4 +44,4 @@ def test_a_task_that_only_waits_its_turn_is_stored(trial: Trial, model: Model) -
     trial.reach(gate, trial.submit(session="s"))
     task = trial.submit(session="s")
     trial.restart()
-    assert task in trial.adapter.journal()
+    assert task in trial.journal()

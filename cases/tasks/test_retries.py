@@ -19,10 +19,8 @@ def pause_after_a_429(trial: Trial, seconds: int) -> float:
     step = trial.provider.fail(429, retry_after=seconds)
     trial.run()
     trial.premise(step.requests, "the task never met the 429")
-    refused = step.requests[0]
-    retries = [each for each in trial.model.requests if each.number > refused.number]
-    assert retries, "the task is done, and never asked again"
-    waited = retries[0].arrived - (refused.answered or refused.arrived)
+    waited = trial.pause_after(step.requests[0])
+    assert waited is not None, "the task is done, and never asked again"
     assert waited >= seconds, f"it was told to wait {seconds} s, and retried in {waited:.1f} s"
     return waited
 
@@ -76,18 +74,12 @@ def test_a_retry_does_not_run_a_tool_again(trial: Trial, model: Model) -> None:
         raise UnsupportedError("a retry after a 500")
 
 
-def repeats(model: Model) -> int:
-    """A request that leaves out an option is no retry. One that only has a new id is."""
-    asked = [repr((each.model, each.messages, sorted(each.json))) for each in model.requests]
-    return len(asked) - len(set(asked))
-
-
 @pytest.mark.parametrize("status", [400, 401])
 def test_a_lasting_error_is_not_retried(trial: Trial, model: Model, status: int) -> None:
     model.keeps(model.final("Lost."), wire.Status(status))
     task = trial.submit()
-    trial.until(lambda: repeats(model) or trial.status(task).state.ended, "the task to end", task)
-    assert not repeats(model), f"a request that got {status} was sent again unchanged"
+    trial.until(lambda: trial.repeats() or trial.status(task).state.ended, "the task to end", task)
+    assert not trial.repeats(), f"a request that got {status} was sent again unchanged"
 
 
 @needs(Can.HTTP_STATUS)
@@ -103,4 +95,4 @@ def test_the_journal_never_calls_a_failed_task_done(trial: Trial, model: Model) 
     task = trial.submit()
     trial.fails(task)
     trial.restart()
-    assert trial.adapter.journal() == {task: State.FAILED}
+    assert trial.journal() == {task: State.FAILED}

@@ -69,5 +69,5 @@ def test_with_no_model_no_task_is_accepted(trial: Trial) -> None:
     trial.configure(model="")
     with pytest.raises(RefusedError):
         trial.submit()
-    assert trial.adapter.journal() == {}
+    assert trial.journal() == {}
     trial.configure(model=name)

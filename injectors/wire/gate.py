@@ -27,15 +27,15 @@ class Gate:
 
     def __init__(self, name: str, at: Place | int | None, byte: int | None) -> None:
         self.name = name
-        self._place = PlacedFault(at="start" if at is None and byte is None else at, byte=byte)
+        self.place = PlacedFault(at="start" if at is None and byte is None else at, byte=byte)
         self._changed = threading.Condition()
         self._opened = threading.Event()
-        self._failure: Status | PlacedFault | None = None
+        self.failure: Status | PlacedFault | None = None
         self._arrivals = 0
         self._hangups = 0
 
     def __repr__(self) -> str:
-        place = self._place
+        place = self.place
         where = f"at={place.at!r}" if place.byte is None else f"byte={place.byte}"
         return f"Gate({self.name!r}, {where})"
 
@@ -48,6 +48,11 @@ class Gate:
     def hung_up(self) -> int:
         """How many clients closed their connections while they were held."""
         return self._hangups
+
+    @property
+    def opened(self) -> bool:
+        """Whether it has been released or failed."""
+        return self._opened.is_set()
 
     def wait(self, timeout: float = 10, *, count: int = 1) -> None:
         """Block until `count` requests have arrived. All before the gate has then been sent."""
@@ -75,11 +80,11 @@ class Gate:
             raise TypeError(f"{failure!r} cannot act on a response that is under way")
         if self._opened.is_set():
             raise RuntimeError(f"{self} is open already, so there is nothing left to fail.")
-        self._failure = failure
+        self.failure = failure
         self._opened.set()
 
     def prepare(self, wire: Wire) -> int:
-        return self._place.prepare(wire)
+        return self.place.prepare(wire)
 
     def act(self, wire: Wire, client: Client) -> Iterator[Head | bytes]:
         try:
@@ -95,7 +100,7 @@ class Gate:
                 self._hangups += 1
                 self._changed.notify_all()
             raise
-        failure = self._failure
+        failure = self.failure
         if isinstance(failure, Status):
             if wire.offset == BEFORE_HEAD:
                 draft = structs.replace(wire.draft)

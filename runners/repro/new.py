@@ -15,7 +15,7 @@ from redproof.fixtures.repro import Outcome, Repro, Result, play
 from redproof.fixtures.repro.file import VERSION
 from redproof.fixtures.repro.script import Table
 from redproof.reports.exits import Exit, NoEvidenceError, UsageError
-from redproof.runners.repro.capture.notebook import Capture
+from redproof.runners.repro.capture.case_log import Capture
 from redproof.runners.repro.desk import Desk, is_the_failure, save, stating
 from redproof.runners.repro.run import explain
 from redproof.runners.repro.sources import from_case
@@ -78,17 +78,16 @@ def of_case(desk: Desk, case: str, point: str | None, path: Path, title: str | N
 
     # The reference keeps every promise: what fails there too is not what the case meant.
     repro, reference = None, load_target("reference")
-    for exact, endings in ((True, capture.endings), (False, capture.hunches)):
-        for each in failing(endings) if exact or target is not reference else ():
-            result = Result.NO_VERDICT if target is reference else play(each, reference).result
-            if result is Result.PASSES:
-                return _confirm(desk, Repro.parse(desk.clean(each.table), path), target)
-            problems.append(f"on the reference runtime it {result}")
-            repro = repro or (each if exact and result is Result.NO_VERDICT else None)
+    for each in failing(capture.endings):
+        result = Result.NO_VERDICT if target is reference else play(each, reference).result
+        if result is Result.PASSES:
+            return _confirm(desk, Repro.parse(desk.clean(each.table), path), target)
+        problems.append(f"on the reference runtime it {result}")
+        repro = repro or (each if result is Result.NO_VERDICT else None)
     if repro is None:
         lost = f" It uses {', '.join(capture.lost)}, which no step can say." * bool(capture.lost)
         raise NoEvidenceError(
-            f"{capture.case} fails, but not as a repro: {problems[-1].rstrip('. ')}.{lost} "
+            f"{case} fails, but not as a repro: {problems[-1].rstrip('. ')}.{lost} "
             "Report the case itself, with its rerun line."
         )
     desk.say("It was not seen to pass on another target. Check its last step.")

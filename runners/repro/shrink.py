@@ -127,7 +127,7 @@ def _races(repro: Repro) -> bool:
     """Whether it looks at what a task does without having waited for it."""
     under_way = False
     for step in repro.steps:
-        if isinstance(step, actions.Request | actions.Release):
+        if isinstance(step, actions.Refusable | actions.Release):
             under_way = True
         elif isinstance(step, actions.Action) or (isinstance(step, OfTask) and not step.now):
             under_way = False

@@ -19,7 +19,7 @@ from redproof.injectors.sweep import REPLAY_VARIABLE
 from redproof.reports.exits import NoEvidenceError, UsageError
 from redproof.runners.cases.preflight import case_files
 from redproof.runners.cases.run import NONE_SELECTED, cases_folder, pytest_for
-from redproof.runners.repro.capture.notebook import Capture
+from redproof.runners.repro.capture.case_log import Capture
 
 
 def from_case(case: str, point: str | None, target: str) -> Capture:
@@ -45,7 +45,7 @@ def from_case(case: str, point: str | None, target: str) -> Capture:
             output = "" if "1 failed" in done.stdout else tail(done.stdout + done.stderr)
             raise NoEvidenceError(f"{name} did not fail on {target}, so there is no repro.{output}")
         capture = msgspec.json.decode(saved.read_bytes(), type=Capture)
-    if point and point.partition(":")[2] != capture.point:
+    if point and point.removeprefix(f"{REPLAY_VARIABLE}=") != capture.point:
         raise UsageError(
             f"{name} has no point {point}. Copy one from a replay line, such as cut:0."
         )
@@ -75,7 +75,7 @@ def from_recording(path: Path, state: str | None) -> Capture:
         "model": recording.script().table()["step"],
         "step": steps[:-1],
     }
-    return Capture(path.name, table, [{"expect": "state"} | ending], [], None, [])
+    return Capture(table, [{"expect": "state"} | ending])
 
 
 def _prompt(asked: Asked) -> list[tuple[int, str]]:

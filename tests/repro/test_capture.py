@@ -4,19 +4,28 @@ from types import SimpleNamespace
 
 import pytest
 
-from redproof.fixtures.adapters import Flow, RefusedError, State, Status, Tools
+from redproof.fixtures.adapters import Flow, RefusedError, State, Tools
 from redproof.fixtures.adapters.load import load_target
 from redproof.fixtures.provider import Answer, Call, Provider, Raw, Usage
 from redproof.fixtures.repro import Repro, Result, play
 from redproof.fixtures.trial import Trial
 from redproof.fixtures.trial.judge import NothingProvedError
+from redproof.fixtures.trial.provider import TrialProvider
 from redproof.injectors import crash, wire
 from redproof.injectors.streams import sweep_cuts
-from redproof.injectors.sweep import Point, sweep
+from redproof.injectors.sweep import LISTENERS, Point, sweep
 from redproof.runners.repro.capture import plugin
-from redproof.runners.repro.capture.answers import Scripted
-from redproof.runners.repro.capture.notebook import Notebook
-from redproof.runners.repro.capture.spies import Spies
+from redproof.runners.repro.capture.answers import entries
+from redproof.runners.repro.capture.case_log import CaseLog
+from redproof.runners.repro.capture.functions import logged
+from redproof.runners.repro.capture.listener import StepListener
+
+
+@pytest.fixture(autouse=True)
+def no_listener_is_left():
+    token = LISTENERS.set(())
+    yield
+    LISTENERS.reset(token)
 
 
 @pytest.fixture
@@ -24,14 +33,13 @@ def watch(tmp_path):
     """Run a case in this process, on the reference runtime, and give what its failure left."""
 
     def run(case, *comparisons):
-        with Trial(load_target("reference"), tmp_path) as trial, pytest.MonkeyPatch.context() as p:
-            spies = Spies(book := Notebook(trial), p)
-            spies.on_sweeps()
-            spies.on_trial(trial)
+        with Trial(load_target("reference"), tmp_path) as trial:
+            trial.events.listeners.append(StepListener(trial, log := CaseLog(trial)))
+            LISTENERS.set((log,))
             with pytest.raises((AssertionError, RefusedError, pytest.fail.Exception)) as raised:
                 case(trial, trial.model)
-            book.comparisons += comparisons
-            return book.capture("case", raised.value)
+            log.comparisons += comparisons
+            return log.capture(raised.value)
 
     return run
 
@@ -46,7 +54,7 @@ def test_what_a_case_does_is_played_again_as_it_was(watch):
         gate = model.says("Held.").hold("middle")
         model.keeps(Raw(["x", b"\xff"], 400), when="Refused")
         task = trial.submit("Go.", session="s", max_rounds=9)
-        trial.until(lambda: latch.pids, "the tool", task)
+        trial.reach(latch, task)
         latch.open()
         trial.reach(gate, task)
         with pytest.raises(RefusedError):
@@ -56,7 +64,7 @@ def test_what_a_case_does_is_played_again_as_it_was(watch):
         trial.ends(trial.resume(task))
         trial.fails(trial.submit("Refused."))
         trial.effects()
-        trial.adapter.journal()
+        trial.journal()
         raise AssertionError
 
     capture = watch(case, ("==", [], ["paid"]), ("in", "Gone", "Refused."))
@@ -67,9 +75,6 @@ def test_what_a_case_does_is_played_again_as_it_was(watch):
         "paid\n",
         "Gone",
     ]
-    assert {"expect": "journal", "task": "task-2", "is_not": "interrupted"}.items() <= next(
-        hunch for hunch in capture.hunches if hunch.get("task") == "task-2"
-    ).items()
     steps = [*capture.table["step"], capture.endings[0]]
     repro = Repro.parse(capture.table | {"version": 1, "title": "t", "step": steps}, "r.toml")
     assert play(repro, load_target("reference")).result is Result.FAILS
@@ -88,7 +93,7 @@ def test_of_a_sweep_only_the_failing_point_is_kept(watch, monkeypatch):
     capture = watch(case)
     (answer,) = capture.table["model"]
     assert answer["faults"] == [{"kind": "crlf"}, {"kind": "early_end", "at": 0}]
-    assert (capture.point, len(capture.table["step"])) == ("0", 1)
+    assert (capture.point, len(capture.table["step"])) == ("cut:0", 1)
     assert capture.endings == [{"expect": "state", "task": "task-2", "is": "done"}]
 
 
@@ -99,8 +104,10 @@ def test_a_refusal_that_never_came_is_the_failing_step(watch):
             trial.submit()
 
     capture = watch(case)
-    assert (capture.table["step"], capture.lost) == ([], ["a change of settings"])
-    assert capture.endings == [{"do": "submit", "task": "task-1", "refused": True}]
+    assert (capture.table["step"], capture.lost) == ([], ["`configure`", "a change of settings"])
+    assert capture.endings == [
+        {"do": "submit", "prompt": "Do job 1.", "task": "task-1", "refused": True}
+    ]
 
 
 def test_each_action_of_a_case_has_its_step(watch, tmp_path):
@@ -117,16 +124,15 @@ def test_each_action_of_a_case_has_its_step(watch, tmp_path):
         trial.kill()
         trial.start()
         trial.ordinary()
-        Provider().reply("elsewhere")
-        trial.cancel("unheard-of")
+        trial.reach(Provider().reply("elsewhere").hold(), task)
 
     capture = watch(case)
     assert capture.table["files"] == {"a.txt": "attached"}
     assert capture.table["model"][0] == {"finish": "All done.", "times": 2}
     assert capture.table["step"][0]["edges"] == [["x", "y"]]
     assert capture.table["step"][2:] == [
-        {"do": "submit", "attachments": ["a.txt"], "task": "task-2"},
-        {"do": "wait", "requests": 3},
+        {"do": "submit", "attachments": ["a.txt"], "prompt": "Do job 1.", "task": "task-2"},
+        {"do": "wait", "requests": 3, "or_end": True},
         {"do": "amend", "text": "More.", "task": "task-2"},
         {"do": "cancel", "task": "task-2"},
         {"do": "release", "gate": "held-1"},
@@ -135,7 +141,7 @@ def test_each_action_of_a_case_has_its_step(watch, tmp_path):
         {"do": "start"},
         {"do": "ordinary"},
     ]
-    assert capture.lost == ["a second service", "a task that it did not submit"]
+    assert capture.lost == ["`reach`"]
 
 
 @pytest.mark.skipif(crash.unsupported() is not None, reason="needs the tracer")
@@ -159,23 +165,25 @@ def test_a_crash_of_a_sweep_is_one_step(watch, point):
     assert steps[-2:] == [{"do": "kill"}, {"do": "crash", "point": point}]
 
 
-def test_a_failed_comparison_becomes_the_step_that_makes_it():
-    book = Notebook(None)
-    book.name("t")
-    book.saw_status("t", Status(State.RUNNING))
-    book.comparisons = [("in", State.RUNNING, (State.DONE, State.FAILED))]
-    of_task = {"expect": "state", "task": "task-1", "now": True}
-    assert book.capture("case", AssertionError()).endings == [
-        of_task | {"one_of": ["done", "failed"], "seen": "running"}
-    ]
-    book.saw_journal({"t": State.DONE})
-    book.comparisons = [("==", {"t": State.DONE}, {"t": State.INTERRUPTED})]
-    assert book.capture("case", AssertionError()).endings == [
-        {"expect": "journal", "task": "task-1", "is": "interrupted", "seen": "done"}
-    ]
+def test_a_failed_comparison_becomes_the_step_that_makes_it(watch):
+    running, journal = ("in", State.RUNNING, (State.DONE, State.FAILED)), {}
+
+    def case(trial, model):
+        gate = model.says("Held.").hold()
+        trial.reach(gate, task := trial.submit())
+        trial.status(task)
+        journal.update(trial.journal())
+        wanted[task] = State.INTERRUPTED
+        raise AssertionError
+
+    wanted = {}
+    endings = watch(case, running, ("==", journal, wanted)).endings
+    of_task = {"task": "task-1", "seen": "running"}
+    assert {"expect": "state", "now": True, "one_of": ["done", "failed"]} | of_task in endings
+    assert {"expect": "journal", "is": "interrupted"} | of_task in endings
 
 
-def test_a_functions_call_is_written_with_its_files(tmp_path, monkeypatch):
+def test_a_functions_call_is_written_with_its_files(tmp_path):
     (tmp_path / "a.log").write_text("text")
     calls = {
         "parse_text_calls": (["a"], {"text": "a"}),
@@ -184,30 +192,32 @@ def test_a_functions_call_is_written_with_its_files(tmp_path, monkeypatch):
         "is_busy": (["idle", tmp_path / "a.log", 9], {"status": "idle", "log": "a.log", "now": 9}),
     }
     functions = dict.fromkeys(calls, lambda *_: None)
-    spies = Spies(book := Notebook(None), monkeypatch)
-    spies.on_functions(functions)
+    functions = logged(functions, log := CaseLog(None))
     for name, (arguments, keys) in calls.items():
         functions[name](*arguments)
-        capture = book.capture("case", AssertionError("DID NOT RAISE"))
+        capture = log.capture(AssertionError("DID NOT RAISE"))
         assert capture.endings == [{"expect": name, **keys, "raises": True}]
     assert capture.table["files"] == {"a.log": "text"}
 
 
-def test_a_function_that_raises_at_a_point_of_a_sweep_is_seen_to(monkeypatch):
+def test_a_function_that_raises_at_a_point_of_a_sweep_is_seen_to():
     functions = {"parse_text_calls": int}
-    spies = Spies(book := Notebook(None), monkeypatch)
-    spies.on_functions(functions)
-    spies.on_sweeps()
+    functions = logged(functions, log := CaseLog(None))
+    LISTENERS.set((log,))
     points = [Point("1", "first"), Point("x", "second")]
     with pytest.raises(ValueError, match="invalid literal") as raised:
         sweep("text", points, lambda point: functions["parse_text_calls"](point.key))
-    capture = book.capture("case", raised.value)
-    (hunch,) = capture.hunches
-    assert (capture.point, hunch["text"], hunch["seen"]) == ("x", "x", {"error": "ValueError"})
+    capture = log.capture(raised.value)
+    (ending,) = capture.endings
+    assert (capture.point, ending["text"], ending["seen"]) == (
+        "text:x",
+        "x",
+        {"error": "ValueError"},
+    )
 
 
 @pytest.mark.parametrize(
-    ("source", "entries"),
+    ("source", "tables"),
     [
         (lambda _: "", [{"reply": ""}]),
         (lambda _: Answer(calls=[Call("end", {"text": "a"})]), [{"finish": "a"}]),
@@ -218,9 +228,10 @@ def test_a_function_that_raises_at_a_point_of_a_sweep_is_seen_to(monkeypatch):
         (lambda request: request.text, []),
     ],
 )
-def test_an_answer_that_was_never_asked_for_is_written_if_it_can_be_known(source, entries):
-    scripted = Scripted(Provider().respond(source))
-    assert scripted.entries(Tools(finish=("end", "text")), by_event=False) == entries
+def test_an_answer_that_was_never_asked_for_is_written_if_it_can_be_known(source, tables):
+    target = SimpleNamespace(tools=Tools(finish=("end", "text")))
+    trial = SimpleNamespace(provider=TrialProvider(), target=target)
+    assert entries(trial.provider.respond(source), trial, {}, by_event=False) == tables
 
 
 def test_a_case_whose_fault_never_fired_is_not_captured(tmp_path):

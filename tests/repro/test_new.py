@@ -10,7 +10,7 @@ from redproof.fixtures.provider import Provider
 from redproof.fixtures.recording import record
 from redproof.fixtures.repro import Repro, Result, play
 from redproof.runners.repro import new
-from redproof.runners.repro.capture.notebook import Capture
+from redproof.runners.repro.capture.case_log import Capture
 
 KEY = "sk-" + "proj-Zq81hTw0Lk5Vn3Xb7Rc2Md9F"
 
@@ -39,7 +39,7 @@ def test_a_failed_case_becomes_a_repro_in_abstract_actions(repro, careless):
         }
     ]
     assert made()["step"] == [
-        {"do": "submit"},
+        {"do": "submit", "prompt": "Do job 1."},
         {"do": "wait"},
         {"expect": "file", "path": "note.txt", "is": False, "seen": "hel"},
     ]
@@ -129,26 +129,25 @@ SOUND = CITING | {"is": ["[E:UNKNOWN]"]}
 
 
 @pytest.mark.parametrize(
-    ("target", "endings", "hunches", "code", "message"),
+    ("target", "endings", "code", "message"),
     [
-        ("careless", [CITING, SOUND | {"seen": 1}], [SOUND], 0, "It still fails on careless"),
-        ("careless", [CITING], [], 3, "not as a repro: repro.toml: step 1: give exactly one of"),
+        ("careless", [CITING, SOUND | {"seen": 1}, SOUND], 0, "It still fails on careless"),
+        ("careless", [CITING], 3, "not as a repro: repro.toml: step 1: give exactly one of"),
         (
             "careless",
             [CITING | {"is": []}],
-            [],
             3,
             "played again, it passes. It uses a room, which",
         ),
-        ("careless", [CITING | {"is": 1}], [], 3, "on the reference runtime it fails"),
-        ("reference", [CITING | {"is": 1}], [], 0, "not seen to pass on another target"),
-        ("reference", [], [CITING | {"is": 1}], 3, "no step can make its assertion"),
+        ("careless", [CITING | {"is": 1}], 3, "on the reference runtime it fails"),
+        ("reference", [CITING | {"is": 1}], 0, "not seen to pass on another target"),
+        ("reference", [], 3, "no step can make its assertion"),
     ],
 )
 def test_a_captured_ending_must_fail_here_and_not_on_the_reference(
-    repro, careless, monkeypatch, target, endings, hunches, code, message
+    repro, careless, monkeypatch, target, endings, code, message
 ):
-    capture = Capture("case", {"title": "t", "step": []}, endings, hunches, None, ["a room"])
+    capture = Capture({"title": "t", "step": []}, endings, None, ["a room"])
     monkeypatch.setattr(new, "from_case", lambda *_: capture)
     target = careless if target == "careless" else target
     found, out = repro("new", "--case", "case", "--target", target, "--title", "Mine")

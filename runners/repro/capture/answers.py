@@ -1,64 +1,58 @@
 """What a case scripted for the model, as `[[model]]` tables."""
 
+import shlex
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any, cast
 
 import msgspec
 
 from redproof.fixtures.adapters import Tools
-from redproof.fixtures.provider import Answer, Call, Match, Raw, Request, Step, Usage
+from redproof.fixtures.provider import Answer, Call, Match, Provider, Raw, Request, Step, Usage
 from redproof.fixtures.repro.script import Table
 from redproof.fixtures.repro.values import from_bytes
-from redproof.injectors.wire import Fault, Status
+from redproof.fixtures.trial import Latch, Model, Trial, UnsupportedError
+from redproof.injectors.wire import Fault, Gate, Status
 
 
-@dataclass
-class Scripted:
-    """A step of the provider's, and what its source has given."""
-
-    step: Step
-    gates: list[Table] = field(default_factory=list)
-    given: list[object] = field(default_factory=list)
-
-    def __post_init__(self) -> None:
-        self._source = self.step.source
-        self.step.source = self._give
-
-    def entries(self, tools: Tools, by_event: bool) -> list[Table]:
-        step, given = self.step, list(self.given)
-        if not given:
-            # A target that works would have come this far. Most sources ignore the request.
-            with suppress(Exception):
-                given = [self._source(cast(Request, None))]
-        runs = [(outcome, len(list(run))) for outcome, run in groupby(given)]
-        shared = {
-            "when": plain(step.when) if isinstance(step.when, Match) else None,
-            "optional": step.optional,
-            "faults": [
-                _fault(p.fault, by_event) for p in step.planted if isinstance(p.fault, Fault)
-            ],
-        }
-        entries: list[Table] = []
-        for outcome, uses in runs:
-            times = (step.times or "always") if len(runs) == 1 else uses
-            more = shared | {"times": times != 1 and times, "gates": not entries and self.gates}
-            entries.append(_outcome(outcome, tools) | _given(more))
-        return entries
-
-    def _give(self, request: Request) -> Any:
-        self.given.append(outcome := self._source(request))
-        return outcome
+def entries(
+    step: Step, trial: Trial, names: Mapping[Gate | Latch, str], by_event: bool
+) -> list[Table]:
+    """One for each run of like answers that the step gave."""
+    given = trial.provider.responses.get(step)
+    if not given:
+        # A target that works would have come this far. Most sources ignore the request.
+        with suppress(Exception):
+            given = [step.source(cast(Request, None))]
+    runs = [(outcome, len(list(run))) for outcome, run in groupby(given or ())]
+    planted = [plant.fault for plant in step.planted]
+    gates = [_gate(each, names[each]) for each in planted if isinstance(each, Gate)]
+    shared = {
+        "when": _builtin(step.when) if isinstance(step.when, Match) else None,
+        "optional": step.optional,
+        "faults": [_fault(each, by_event) for each in planted if isinstance(each, Fault)],
+    }
+    found: list[Table] = []
+    for outcome, uses in runs:
+        times = (step.times or "always") if len(runs) == 1 else uses
+        more = shared | {"times": times != 1 and times, "gates": not found and gates}
+        found.append(_outcome(outcome, trial.target.tools) | _given(more))
+    return found
 
 
-def plain(value: object) -> Any:
+def _builtin(value: object) -> Any:
     return msgspec.json.decode(msgspec.json.encode(value))
+
+
+def _gate(gate: Gate, name: str) -> Table:
+    place = {"at": gate.place.at, "byte": gate.place.byte}
+    return {"name": name} | {key: at for key, at in place.items() if at not in (None, "start")}
 
 
 def _fault(fault: Fault, by_event: bool) -> Table:
     """A sweep wraps its fault. An event keeps its number when longer ids move its bytes."""
-    table: Table = plain(getattr(fault, "fault", fault))
+    table: Table = _builtin(getattr(fault, "fault", fault))
     for wire in getattr(fault, "hit", [])[:1] if by_event else ():
         table["at"] = wire.draft.events.index(wire.event_at(table.pop("byte")))
     return table
@@ -66,36 +60,53 @@ def _fault(fault: Fault, by_event: bool) -> Table:
 
 def _outcome(outcome: object, tools: Tools) -> Table:
     if isinstance(outcome, Status):
-        error = plain(outcome)
+        error = _builtin(outcome)
         return {"fail": error.pop("status")} | {key: error[key] for key in error if key != "kind"}
     if isinstance(outcome, Raw):
         chunks = [from_bytes(chunk) for chunk in outcome.chunks]
         binary = not all(isinstance(chunk, str) for chunk in chunks)
         more = {"headers": outcome.headers, "cut": outcome.cut, "base64": binary}
-        body = plain(outcome.chunks) if binary else chunks
+        body = _builtin(outcome.chunks) if binary else chunks
         return {"status": outcome.status, "body": body} | _given(more)
     answer = outcome if isinstance(outcome, Answer) else Answer(str(outcome))
     calls = [_abstract(call, tools) for call in answer.calls]
-    more = {"reasoning": answer.reasoning, "usage": answer.usage != Usage() and plain(answer.usage)}
+    more = {
+        "reasoning": answer.reasoning,
+        "usage": answer.usage != Usage() and _builtin(answer.usage),
+    }
     if not calls and isinstance(answer.text, str) and not tools.finish:
         return {"finish": answer.text} | _given(more)
     if len(calls) == 1 and (said := _values(answer.calls[0], tools.finish)):
         return {"finish": said[0]} | _given(more)
-    return (_given({"reply": plain(answer.text), "calls": calls}) or {"reply": ""}) | _given(more)
+    return (_given({"reply": _builtin(answer.text), "calls": calls}) or {"reply": ""}) | _given(
+        more
+    )
 
 
 def _abstract(call: Call, tools: Tools) -> Table:
-    forms = (
-        (tools.write, ("write", "content")),
-        (tools.read[:2], ("read",)),
-        (tools.read, ("read", "offset")),
-        (tools.shell, ("shell",)),
-    )
-    for names, keys in forms:
-        values = _values(call, names)
-        if [type(value) for value in values] == [int if key == "offset" else str for key in keys]:
-            return dict(zip(keys, values, strict=True)) | _given({"id": call.id})
-    return cast(Table, plain(call))
+    """The action of which this target makes the call, or else the call itself."""
+    model, made = Model(Provider(), tools), Call(call.name, call.arguments)
+    values = list(call.arguments.values()) if isinstance(call.arguments, dict) else []
+    last = values[-1][-1] if values and values[-1] and isinstance(values[-1], list) else None
+    values += [last] if last else []
+    words: list[str] = []
+    with suppress(ValueError):
+        words = shlex.split(str(values[-1])) if values and tools.by_shell else []
+    # A call ends with the action's own values. Where a command does the action, they are in that.
+    guesses: list[tuple[Callable[..., Call], tuple[str, ...], list[Any]]] = [
+        (model.write, ("write", "content"), words[1:2] + words[4:]),
+        (model.read, ("read",), words[1:]),
+        (model.write, ("write", "content"), values[-2:]),
+        (model.read, ("read", "offset"), values[-2:]),
+        (model.read, ("read",), values[-1:]),
+        (model.shell, ("shell",), values[-1:]),
+    ]
+    for action, keys, given in guesses:
+        if [type(value) for value in given] == [int if key == "offset" else str for key in keys]:
+            with suppress(UnsupportedError):
+                if action(*given) == made:
+                    return dict(zip(keys, given, strict=True)) | _given({"id": call.id})
+    return cast(Table, _builtin(call))
 
 
 def _values(call: Call, names: tuple[str, ...]) -> list[Any]:

@@ -8,10 +8,12 @@ import pytest
 
 from redproof.fixtures.trial import Trial
 from redproof.fixtures.trial.judge import NothingProvedError, describe
-from redproof.runners.repro.capture.notebook import Notebook
-from redproof.runners.repro.capture.spies import Spies
+from redproof.injectors.sweep import LISTENERS
+from redproof.runners.repro.capture.case_log import CaseLog
+from redproof.runners.repro.capture.functions import logged
+from redproof.runners.repro.capture.listener import StepListener
 
-BOOK = pytest.StashKey[Notebook]()
+LOG = pytest.StashKey[CaseLog]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -25,32 +27,31 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
 
 
 def pytest_assertrepr_compare(config: pytest.Config, op: str, left: object, right: object) -> None:
-    config.stash[BOOK].comparisons.append((op, left, right))
+    config.stash[LOG].comparisons.append((op, left, right))
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)
 def pytest_runtest_call(item: pytest.Function) -> Generator[None, None, None]:
     trial = item.funcargs.get("trial")
-    book = item.config.stash[BOOK] = Notebook(trial if isinstance(trial, Trial) else None)
-    with pytest.MonkeyPatch.context() as patch:
-        spies = Spies(book, patch)
-        spies.on_functions(item.funcargs)
-        spies.on_sweeps()
-        if book.trial:
-            spies.on_trial(book.trial)
-        try:
-            yield
-        except NothingProvedError:
-            raise
-        except (Exception, pytest.fail.Exception) as error:
-            capture = book.capture(item.name, error)
-            described = describe(item)
-            needs = [can for mark in item.iter_markers("needs") for can in mark.args]
-            capture.table |= {
-                "title": f"Not kept: {described.expected}",
-                "promise": described.promise,
-                "needs": needs,
-            }
-            item.config.getoption("redproof_capture").write_bytes(msgspec.json.encode(capture))
-            item.session.shouldstop = "captured"
-            raise
+    trial = trial if isinstance(trial, Trial) else None
+    log = item.config.stash[LOG] = CaseLog(trial)
+    item.funcargs |= logged(item.funcargs, log)
+    if trial:
+        trial.events.listeners.append(StepListener(trial, log))
+    LISTENERS.set((log,))
+    try:
+        yield
+    except NothingProvedError:
+        raise
+    except (Exception, pytest.fail.Exception) as error:
+        capture = log.capture(error)
+        described = describe(item)
+        needs = [can for mark in item.iter_markers("needs") for can in mark.args]
+        capture.table |= {
+            "title": f"Not kept: {described.expected}",
+            "promise": described.promise,
+            "needs": needs,
+        }
+        item.config.getoption("redproof_capture").write_bytes(msgspec.json.encode(capture))
+        item.session.shouldstop = "captured"
+        raise
