@@ -2,7 +2,7 @@
 
 import re
 
-from redproof.reports.mutation.findings import printable
+from redproof.reports.wording import printable
 
 
 def code_span(text: str) -> str:

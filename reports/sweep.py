@@ -4,6 +4,7 @@ import textwrap
 from dataclasses import dataclass
 
 from redproof.reports.exits import Exit
+from redproof.reports.wording import count
 
 __all__ = ["Failure", "Point", "SweepReport"]
 
@@ -56,7 +57,7 @@ class SweepReport:
     def _tally(self) -> str:
         if not self.points:
             return "no points, so it proves nothing"
-        tried = f"{len(self.points)} point{'s' * (len(self.points) != 1)}"
+        tried = count(len(self.points), "point")
         missed = f", {len(self.missed)} never fired" if self.missed else ""
         unseen = ", and writes that it could not see" if self.unseen else ""
         return f"{tried}, {len(self.failures)} failed{missed}{unseen}"

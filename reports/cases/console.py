@@ -6,7 +6,8 @@ from rich.table import Table
 from rich.text import Text
 
 from redproof.reports.cases.results import Report, Verdict, tally
-from redproof.reports.cases.words import LABELS, cell, explain, printable, summary, worst
+from redproof.reports.cases.words import LABELS, cell, explain, summary, worst
+from redproof.reports.wording import printable_line
 
 NEEDS_ACTION = (Verdict.BROKEN, Verdict.NOW_KEPT, Verdict.NO_VERDICT)
 STYLES = {
@@ -31,7 +32,7 @@ def show(report: Report, console: Console) -> None:
     for target in report.targets:
         say(f"{target.name} {target.version}".strip() + f": {summary(tally(target.cases))}", "bold")
         if target.incomplete:
-            why = "\n".join(map(printable, target.incomplete.splitlines()))
+            why = "\n".join(map(printable_line, target.incomplete.splitlines()))
             say(f"  The run is incomplete: {why}", "red")
         elif all(case.verdict is Verdict.NOT_SUPPORTED for case in target.cases):
             say("  No case applied, so nothing was proved. Check the filter and the claims.")

@@ -3,6 +3,7 @@
 from collections import Counter
 
 from redproof.reports.cases.results import Case, Moment, Verdict
+from redproof.reports.wording import printable_line
 
 # The worst first.
 LABELS = {
@@ -63,12 +64,7 @@ def explain(case: Case) -> str:
         fields["logs"] = [case.logs]
     fields["rerun"] = [case.rerun]
     return "\n".join(
-        f"  {'' if place else name:<9}{printable(line)}"
+        f"  {'' if place else name:<9}{printable_line(line)}"
         for name, lines in fields.items()
         for place, line in enumerate(lines)
     )
-
-
-def printable(line: str) -> str:
-    """A target's words can neither drive the terminal nor break the XML."""
-    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in line)

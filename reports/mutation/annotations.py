@@ -8,14 +8,13 @@ from redproof.reports.mutation.findings import (
     ADVICE,
     Finding,
     Level,
-    clipped,
     details,
     findings,
     lines_of,
     outcome,
-    printable,
 )
 from redproof.reports.mutation.model import Run
+from redproof.reports.wording import clipped, count, printable
 
 MAX_OF_A_LEVEL = 10
 """GitHub drops a step's further errors, or warnings, without a word."""
@@ -32,7 +31,7 @@ def to_annotations(run: Run, prefix: str = "") -> list[str]:
         lines = [*judgement.causes, gate.tally(run)]
         # This annotation is one of the errors.
         if (unmarked := len(errors) - MAX_OF_A_LEVEL + 1) > 0:
-            lines.insert(0, f"GitHub has no room to mark {gate.count(unmarked, 'more line')}.")
+            lines.insert(0, f"GitHub has no room to mark {count(unmarked, 'more line')}.")
         commands.append(_command(Level.ERROR, lines, title=f"redproof: {outcome(run, judgement)}"))
     shown = errors[: MAX_OF_A_LEVEL - 1] + warnings[:MAX_OF_A_LEVEL]
     return commands + [_mark(run, group, prefix) for group in shown]

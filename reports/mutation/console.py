@@ -11,9 +11,9 @@ from typing import NamedTuple, TextIO
 
 from redproof.reports.mutation import gate
 from redproof.reports.mutation.diff import diff
-from redproof.reports.mutation.gate import count
 from redproof.reports.mutation.model import NAMED, Mutant, Result, Route, Run, Source, Verdict
 from redproof.reports.mutation.ranking import by_line, rank
+from redproof.reports.wording import clipped, count
 
 MAX_LISTED = 50
 """Of each kind. The report has them all."""
@@ -91,7 +91,7 @@ def diff_lines(run: Run, result: Result, most: int | None = MAX_DIFF_LINES) -> I
     for sign, style, side in (("-", Style.BAD, lines[:split]), ("+", Style.GOOD, lines[split:])):
         for line in side[:most]:
             line = "..." + line[skip:] if skip else line
-            yield Line(f"  {sign} {_clipped(line) if most else line}", style)
+            yield Line(f"  {sign} {clipped(line, MAX_WIDTH) if most else line}", style)
         if most and len(side) > most:
             yield Line(f"  {sign} ({count(len(side) - most, 'more line')})", style)
 
@@ -137,7 +137,7 @@ def _unreached(source: Source, mutants: list[Mutant], is_partial: bool) -> Itera
     # On a long line, begin where the place can be seen.
     skip = max(marks.find("^") - 40, 0) if len(marks) > MAX_WIDTH else 0
     lead = "..." if skip else ""
-    yield Line(f"  {number:>4}  {_clipped(lead + line[indent + skip :])}")
+    yield Line(f"  {number:>4}  {clipped(lead + line[indent + skip :], MAX_WIDTH)}")
     if is_partial:
         yield Line(f"{' ' * (8 + len(lead))}{marks[skip:][: MAX_WIDTH - 3]}".rstrip(), Style.BAD)
 
@@ -176,7 +176,3 @@ def _remarks(run: Run, named: list[Result]) -> Iterator[str]:
         yield f"Unconfirmed, so other tests may kill them: {count(ways[False], 'survivor')}."
     if run.reused:
         yield f"From the cache: {count(run.reused, 'verdict')}."
-
-
-def _clipped(text: str) -> str:
-    return text if len(text) <= MAX_WIDTH else text[: MAX_WIDTH - 3] + "..."

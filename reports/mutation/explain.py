@@ -4,8 +4,8 @@ import shlex
 from collections.abc import Iterator
 
 from redproof.reports.mutation.console import Line, Style, diff_lines, not_run
-from redproof.reports.mutation.gate import count
 from redproof.reports.mutation.model import Result, Run, Verdict
+from redproof.reports.wording import count
 
 MAX_TESTS = 20
 

@@ -9,12 +9,11 @@ from redproof.reports.mutation import gate
 from redproof.reports.mutation.console import diff_lines
 from redproof.reports.mutation.model import NAMED, Result, Run, Verdict
 from redproof.reports.mutation.ranking import rank
+from redproof.reports.wording import clipped
 
 MAX_CODE = 80
 MAX_REASON = 500
 _LINE_BREAK = re.compile(r"\r?\n\s*")
-# Controls but for tab and newline, and whatever else XML or UTF-8 cannot carry.
-_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
 
 
 class Level(IntEnum):
@@ -129,11 +128,3 @@ def details(run: Run, result: Result) -> list[str]:
 
 def reason(result: Result) -> str:
     return clipped(_LINE_BREAK.sub(" ", result.reason), MAX_REASON)
-
-
-def clipped(text: str, most: int) -> str:
-    return text if len(text) <= most else text[: most - 3] + "..."
-
-
-def printable(text: str) -> str:
-    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)

@@ -7,6 +7,8 @@ from fractions import Fraction
 
 from redproof.reports.exits import Exit
 from redproof.reports.mutation.model import NAMED, Result, Run, Verdict
+from redproof.reports.wording import count as count
+from redproof.reports.wording import some as some
 
 _MISSED = (Verdict.SURVIVED, Verdict.NO_COVERAGE)
 
@@ -16,15 +18,6 @@ class Judgement:
     exit_code: Exit
     causes: list[str]
     """Why the gate does not hold. Empty if it does."""
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
-
-
-def some(names: list[str]) -> str:
-    more = f" and {count(len(names) - 3, 'other')}" if len(names) > 3 else ""
-    return ", ".join(names[:3]) + more
 
 
 def score(run: Run) -> Fraction | None:

@@ -9,16 +9,9 @@ from typing import NamedTuple
 
 from redproof.reports.mutation import gate
 from redproof.reports.mutation.explain import rerun_command
-from redproof.reports.mutation.findings import (
-    ADVICE,
-    Finding,
-    Level,
-    findings,
-    headline,
-    printable,
-    reason,
-)
+from redproof.reports.mutation.findings import ADVICE, Finding, Level, findings, headline, reason
 from redproof.reports.mutation.model import Result, Run, Verdict
+from redproof.reports.wording import printable
 
 _COUNTED = {"failures": "failure", "errors": "error", "skipped": "skipped"}
 

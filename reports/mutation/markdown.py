@@ -10,7 +10,6 @@ from redproof.reports.mutation.findings import (
     MAX_REASON,
     Finding,
     Level,
-    clipped,
     details,
     findings,
     lines_of,
@@ -18,6 +17,7 @@ from redproof.reports.mutation.findings import (
     reason,
 )
 from redproof.reports.mutation.model import NAMED, Result, Run, Verdict
+from redproof.reports.wording import clipped, count
 
 MAX_BYTES = 60_000
 """Within the 65,536 characters of a GitHub comment, and far within a job summary's 1 MiB."""
@@ -81,7 +81,7 @@ def _remarks(run: Run, found: list[Finding]) -> Iterator[str]:
         caught = sum(result.verdict.detected for result in named)
         yield f"Named mutants caught by their tests: {caught} of {len(named)}."
     if known := sum(gate.is_known(run, finding.result) for finding in found):
-        yield f"Listed in the baseline: {gate.count(known, 'mutant')}."
+        yield f"Listed in the baseline: {count(known, 'mutant')}."
     if run.having(Verdict.NO_COVERAGE) and (left_out := not_run(run)):
         yield left_out
 

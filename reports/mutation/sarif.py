@@ -13,10 +13,10 @@ from redproof.reports.mutation.findings import (
     Kind,
     findings,
     headline,
-    printable,
     reason,
 )
 from redproof.reports.mutation.model import Run
+from redproof.reports.wording import count, printable
 
 MAX_RESULTS = 25_000
 """GitHub refuses a file with more."""
@@ -37,7 +37,7 @@ def to_sarif(run: Run, prefix: str = "") -> bytes:
     judgement, found = gate.judge(run), findings(run)
     notices = [{"level": "error", "message": _message(cause)} for cause in judgement.causes]
     if len(found) > MAX_RESULTS:
-        left_out = f"{gate.count(len(found) - MAX_RESULTS, 'finding')} left out: see mutation.html."
+        left_out = f"{count(len(found) - MAX_RESULTS, 'finding')} left out: see mutation.html."
         notices.append({"level": "warning", "message": _message(left_out)})
     uris = {path: quote(prefix + path, errors="surrogateescape") for path in run.sources}
     log = {

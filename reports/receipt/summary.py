@@ -1,8 +1,9 @@
 """A receipt as a few lines of plain text."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from redproof.reports.receipt.model import Receipt, Result, Stage, worst
+from redproof.reports.wording import printable_line, some
 
 REAL_PROVIDER = "With a real provider, so another run may differ:"
 _LISTED = 10
@@ -19,7 +20,7 @@ def summary(receipt: Receipt) -> list[str]:
 
 def stage_lines(stage: Stage) -> list[str]:
     if stage.result is Result.SKIPPED:
-        return [printable(f"{stage.name:{_NAME_WIDTH}} SKIPPED   {' '.join(stage.reasons)}")]
+        return [printable_line(f"{stage.name:{_NAME_WIDTH}} SKIPPED   {' '.join(stage.reasons)}")]
     counts = ", ".join(f"{_words(what)} {number}" for what, number in stage.counts.items())
     facts = [counts, f"{stage.seconds:.1f} s" if stage.commands else ""]
     result = _words(stage.result) if stage.result is Result.PASSED else _words(stage.result).upper()
@@ -28,13 +29,13 @@ def stage_lines(stage: Stage) -> list[str]:
     if stage.result is not Result.PASSED:
         details.append(f"Log: {stage.log}")
     return [
-        printable(head),
-        *(f"  {printable(line)}" for detail in details for line in detail.split("\n")),
+        printable_line(head),
+        *(f"  {printable_line(line)}" for detail in details for line in detail.split("\n")),
     ]
 
 
 def closing(receipt: Receipt) -> list[str]:
-    return [printable(line) for line in _closing(receipt)]
+    return [printable_line(line) for line in _closing(receipt)]
 
 
 def _closing(receipt: Receipt) -> Iterator[str]:
@@ -64,17 +65,6 @@ def causes(receipt: Receipt) -> str:
         and (names := [stage.name for stage in stages if stage.result is result])
     ]
     return "; ".join(found + (["the sources changed"] if receipt.changed_during_run else []))
-
-
-def some(names: Sequence[str]) -> str:
-    return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
-
-
-def printable(text: str) -> str:
-    """Spell out what a terminal or a CI runner would obey."""
-    spelled = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
-    spelled = spelled.replace("##[", r"##\x5b")
-    return spelled.replace("::", r":\x3a", 1) if spelled.lstrip().startswith("::") else spelled
 
 
 def _first(lines: list[str]) -> list[str]:

@@ -5,9 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 
 from redproof.reports.exits import Exit
 from redproof.reports.markdown import code_block, code_span
-from redproof.reports.mutation.findings import clipped
-from redproof.reports.mutation.gate import count
 from redproof.reports.repro.check import Check, Colour, Gap, Neighbours, Side, Verdict
+from redproof.reports.wording import clipped, count
 
 MAX_SPAN = 200
 MAX_BLOCK = 2000

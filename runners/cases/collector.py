@@ -9,8 +9,8 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from redproof.fixtures.trial.timeline import encodable
 from redproof.reports.cases.results import Case
+from redproof.reports.wording import encodable
 
 
 class Ending(msgspec.Struct):

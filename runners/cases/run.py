@@ -12,8 +12,8 @@ from pathlib import Path
 from redproof.fixtures.adapters import Target
 from redproof.fixtures.trial.tools import describe
 from redproof.reports.cases.results import Case, TargetResult
-from redproof.reports.cases.words import printable
 from redproof.reports.exits import UsageError
+from redproof.reports.wording import printable_line
 from redproof.runners.cases.collector import collected
 from redproof.runners.cases.preflight import check_wiring
 from redproof.runners.supervisor import call
@@ -67,7 +67,7 @@ def run_cases(
     logs.mkdir(parents=True)
     verdicts.touch()
     if target.adapter:
-        print(f"Its tools: {printable(describe(checked.tools))}")
+        print(f"Its tools: {printable_line(describe(checked.tools))}")
     with tempfile.TemporaryDirectory(prefix="redproof-") as scratch:
         command, env = pytest_for(cases_folder(), name, Path(scratch), out)
         command += [

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
 from redproof.reports.exits import UsageError
-from redproof.reports.mutation.gate import some
+from redproof.reports.wording import some
 from redproof.runners.checkout.folders import remove, room
 from redproof.runners.checkout.plan import Link, Plan, make
 from redproof.runners.checkout.shared import Shared

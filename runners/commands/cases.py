@@ -8,12 +8,12 @@ from pathlib import Path
 from rich.console import Console
 
 from redproof.fixtures.adapters.load import BUILT_IN, load_target
-from redproof.fixtures.trial.timeline import encodable
 from redproof.reports.cases.console import show
 from redproof.reports.cases.html import to_html
 from redproof.reports.cases.junit import to_junit
 from redproof.reports.cases.results import Report
 from redproof.reports.exits import Exit, NoEvidenceError, UsageError
+from redproof.reports.wording import encodable
 from redproof.runners.cases.preflight import check_known
 from redproof.runners.cases.run import cases_folder, result_so_far, run_cases
 from redproof.runners.supervisor import supervised

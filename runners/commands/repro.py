@@ -5,7 +5,7 @@ from pathlib import Path
 
 from redproof.fixtures.adapters import State
 from redproof.reports.exits import Exit, RedproofError, UsageError
-from redproof.reports.mutation.findings import printable
+from redproof.reports.wording import printable
 from redproof.runners.repro.desk import Desk, check_free
 from redproof.runners.supervisor import supervised
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from redproof.reports.exits import Exit, UsageError
 from redproof.reports.receipt import summary
 from redproof.reports.receipt.model import Result, read_receipt
+from redproof.reports.wording import printable_line
 from redproof.runners.checkout.git import GitError
 from redproof.runners.supervisor import supervised
 from redproof.runners.verify import sources
@@ -54,7 +55,7 @@ def _check(root: Path, path: Path) -> Exit:
     listed = (name for name in found if root / name != path.resolve())
     changes = list(sources.changes(root, recorded, listed))
     for change in changes:
-        print(summary.printable(f"{change}."))
+        print(printable_line(f"{change}."))
     if changes:
         print("The receipt is for other bytes. Run `redproof verify` again.")
         return Exit.FAILS
@@ -62,5 +63,5 @@ def _check(root: Path, path: Path) -> Exit:
     if receipt.result is Result.PASSED:
         print("The receipt holds.")
     else:
-        print(summary.printable(f"But its run did not pass: {summary.causes(receipt)}."))
+        print(printable_line(f"But its run did not pass: {summary.causes(receipt)}."))
     return receipt.result.exit

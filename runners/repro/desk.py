@@ -17,8 +17,7 @@ from redproof.fixtures.repro.values import check_inside
 from redproof.fixtures.repro.writer import to_toml
 from redproof.fixtures.tomlfile import MAX_BYTES, read_toml
 from redproof.reports.exits import UsageError
-from redproof.reports.mutation.findings import printable
-from redproof.reports.mutation.gate import count
+from redproof.reports.wording import count, printable
 
 
 class Desk:

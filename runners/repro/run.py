@@ -8,7 +8,7 @@ from redproof.fixtures.repro import Outcome, Repro, Result, play, writer
 from redproof.injectors.process.process import tail
 from redproof.reports.cases.words import timeline
 from redproof.reports.exits import Exit, NoEvidenceError
-from redproof.reports.mutation.gate import count
+from redproof.reports.wording import count
 from redproof.runners.repro.desk import Desk
 
 EXITS = {

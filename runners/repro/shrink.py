@@ -13,7 +13,7 @@ from redproof.fixtures.repro.player import patient
 from redproof.fixtures.repro.script import Table
 from redproof.fixtures.repro.writer import to_toml
 from redproof.reports.exits import Exit, NoEvidenceError, UsageError
-from redproof.reports.mutation.gate import count
+from redproof.reports.wording import count
 from redproof.runners.repro.desk import Desk, is_the_failure, save, stating
 from redproof.runners.repro.reductions import Reduction, episodes, places
 from redproof.runners.repro.run import explain, tally

@@ -11,7 +11,7 @@ from collections.abc import Callable, Collection
 import tomlkit
 
 from redproof.reports.receipt.model import Result
-from redproof.reports.receipt.summary import some
+from redproof.reports.wording import some
 from redproof.runners.checkout.configuration import PytestSettings, value_at
 from redproof.runners.checkout.files import matches
 from redproof.runners.checkout.scope import Classifier, Kind

@@ -8,7 +8,7 @@ import pytest
 
 from redproof.reports.receipt import model
 from redproof.reports.receipt.model import Selection
-from redproof.reports.receipt.summary import printable, some
+from redproof.reports.wording import printable_line, some
 from redproof.runners.checkout.files import of_tests
 from redproof.runners.checkout.git import git
 from redproof.runners.verify.snapshot import Snapshot
@@ -197,5 +197,5 @@ def test_a_receipt_past_the_limit_is_not_read(project, monkeypatch):
 
 
 def test_a_summary_is_short_and_gives_a_ci_runner_no_command():
-    assert some("abcde") == "a, b, c and 2 more"
-    assert printable(" ::error::a ##[b]") == r" :\x3aerror::a ##\x5bb]"
+    assert some("abcde") == "a, b, c and 2 others"
+    assert printable_line(" ::error::a ##[b]") == r" :\x3aerror::a ##\x5bb]"

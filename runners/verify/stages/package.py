@@ -11,7 +11,7 @@ from packaging.utils import canonicalize_name
 
 from redproof.fixtures.tomlfile import convert
 from redproof.reports.receipt.model import Result
-from redproof.reports.receipt.summary import some
+from redproof.reports.wording import some
 from redproof.runners.verify.environment import Environment
 from redproof.runners.verify.release import Release
 from redproof.runners.verify.requirements import find_needs, parsed

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import msgspec
 
 from redproof.reports.receipt.model import Result
-from redproof.reports.receipt.summary import some
+from redproof.reports.wording import some
 from redproof.runners.checkout.files import matches, of_tests
 from redproof.runners.verify.imports import undeclared
 from redproof.runners.verify.pins import Pins
