@@ -22,5 +22,6 @@ class Outcome:
     seen: Any = None  # what that step observed, as the file would state it
     asked_at: dict[int, int] = field(default_factory=dict)  # by answer, the step that first took it
     timeline: list[Moment] = field(default_factory=list)
+    exchange: str = ""  # what was sent to the model, and answered
     seconds: float = 0
     log: str = ""  # the end of the target's output

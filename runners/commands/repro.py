@@ -6,7 +6,8 @@ from pathlib import Path
 from redproof.fixtures.adapters import State
 from redproof.reports.exits import Exit, RedproofError, UsageError
 from redproof.reports.wording import printable
-from redproof.runners.repro.desk import Desk, check_free
+from redproof.runners.repro.invocation import Invocation
+from redproof.runners.repro.saving import check_free
 from redproof.runners.supervisor import supervised
 
 
@@ -63,15 +64,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     if options.rest and options.action is not _check:
         raise UsageError("only `redproof repro check` takes arguments after --.")
-    desk = Desk(options.target, options.allow_commands)
+    invocation = Invocation(options.target, options.allow_commands)
     try:
-        return int(options.action(desk, options))
+        with invocation:
+            return int(options.action(invocation, options))
     except RedproofError as error:
-        raise type(error)(printable(desk.redactor.text(str(error)))) from None
+        raise type(error)(printable(invocation.redactor.text(str(error)))) from None
 
 
-def _new(desk: Desk, options: argparse.Namespace) -> Exit:
-    from redproof.runners.repro import new, sources
+def _new(invocation: Invocation, options: argparse.Namespace) -> Exit:
+    from redproof.runners.repro import new, recordings
 
     if options.point and not options.case:
         raise UsageError("--point goes with --case.")
@@ -79,34 +81,36 @@ def _new(desk: Desk, options: argparse.Namespace) -> Exit:
         raise UsageError("--expect goes with --recording.")
     check_free(options.file, options.force)
     if options.case:
-        return new.of_case(desk, options.case, options.point, options.file, options.title)
+        return new.of_case(
+            invocation, options.case, options.point or "", options.file, options.title
+        )
     if options.recording:
-        capture = sources.from_recording(options.recording, options.expect)
-        return new.of_recording(desk, capture, options.file, options.title)
+        capture = recordings.from_recording(options.recording, options.expect)
+        return new.of_recording(invocation, capture, options.file, options.title)
     if options.source:
-        return new.of_file(desk, options.source, options.file, options.title)
-    return new.blank(desk, options.file, options.title)
+        return new.of_file(invocation, options.source, options.file, options.title)
+    return new.blank(invocation, options.file, options.title)
 
 
-def _shrink(desk: Desk, options: argparse.Namespace) -> Exit:
+def _shrink(invocation: Invocation, options: argparse.Namespace) -> Exit:
     from redproof.runners.repro.shrink import shrink
 
     out = options.out or options.file.parent / f"{options.file.stem}.min.toml"
     check_free(out, options.force)
-    return shrink(desk, options.file, out, options.times, options.budget)
+    return shrink(invocation, options.file, out, options.times, options.budget)
 
 
-def _run(desk: Desk, options: argparse.Namespace) -> Exit:
+def _run(invocation: Invocation, options: argparse.Namespace) -> Exit:
     from redproof.runners.repro.run import run
 
-    return run(desk, options.files, options.times)
+    return run(invocation, options.files, options.times)
 
 
-def _check(desk: Desk, options: argparse.Namespace) -> Exit:
+def _check(invocation: Invocation, options: argparse.Namespace) -> Exit:
     from redproof.reports.repro.markdown import to_markdown
-    from redproof.runners.repro.check.session import Request, check
+    from redproof.runners.repro.check.session import CheckOptions, check
 
-    request = Request(
+    asked = CheckOptions(
         options.file,
         options.broken,
         options.fixed,
@@ -117,8 +121,8 @@ def _check(desk: Desk, options: argparse.Namespace) -> Exit:
         not options.no_mutate,
         options.rest,
     )
-    result = check(desk, request)
-    print(to_markdown(result, desk.redactor.text), end="")
+    result = check(invocation, asked)
+    print(to_markdown(result, invocation.redactor.text), end="")
     return result.verdict.exit
 
 

@@ -2,128 +2,191 @@
 
 import os
 import platform
-from collections.abc import Iterator
+import subprocess
+import sys
+import tempfile
+from dataclasses import replace
 from importlib.metadata import version
 from importlib.resources import files
 from pathlib import Path
 
 import tomlkit
 
-from redproof.fixtures.adapters import Target
-from redproof.fixtures.adapters.load import BUILT_IN, load_target
-from redproof.fixtures.repro import Outcome, Repro, Result, play
+from redproof.fixtures.adapters.load import BUILT_IN
+from redproof.fixtures.repro import Outcome, Repro, Result
 from redproof.fixtures.repro.file import VERSION
 from redproof.fixtures.repro.script import Table
+from redproof.injectors.process.process import tail
+from redproof.injectors.sweep import REPLAY_VARIABLE
+from redproof.reports.cases.words import LABELS
 from redproof.reports.exits import Exit, NoEvidenceError, UsageError
 from redproof.runners.repro.capture.case_log import Capture
-from redproof.runners.repro.desk import Desk, is_the_failure, save, stating
+from redproof.runners.repro.capture.case_run import run_case
+from redproof.runners.repro.carrying import carried
+from redproof.runners.repro.invocation import Invocation
+from redproof.runners.repro.playing import Player
 from redproof.runners.repro.run import explain
-from redproof.runners.repro.sources import from_case
+from redproof.runners.repro.saving import save
+from redproof.runners.repro.stating import is_the_failure, showing, stating
+from redproof.runners.repro.titles import title as title_of
 
-MAX_ENDINGS = 8
+MAX_ENDINGS = 4
 CHANCES = 10
 
 
-def blank(desk: Desk, path: Path, title: str | None) -> Exit:
+def blank(invocation: Invocation, path: Path, title: str | None) -> Exit:
     form = tomlkit.parse((files(__package__) / "form.toml").read_text("utf-8"))
-    name = desk.chosen or "reference"
-    head = _head(load_target(name), name) | ({"title": title} if title else {})
-    form.update(desk.clean(head))
+    head = _head(Player(invocation.chosen or "reference")) | ({"title": title} if title else {})
+    form.update(invocation.clean(head))
     save(path, form.as_string())
-    desk.say(f"Wrote {path}. Fill it in, and run: {desk.command('run', path)}")
+    invocation.say(f"Wrote {path}. Fill it in, and run: {invocation.command('run', path)}")
     return Exit.HOLDS
 
 
-def of_file(desk: Desk, source: Path, path: Path, title: str | None) -> Exit:
-    original = desk.load(source)
-    target = desk.target(original)
-    table = original.table | ({"title": title} if title else {})
-    table.setdefault("found", _head(target, "")["found"])
-    return _confirm(desk, Repro.parse(desk.clean(table), path), target)
+def of_file(invocation: Invocation, source: Path, path: Path, title: str | None) -> Exit:
+    original = invocation.load(source)
+    player = invocation.player(original)
+    head = _head(player)
+    table = {"found": head.pop("found")} | original.table | ({"title": title} if title else {})
+    if not invocation.uses_carried(original):
+        table |= head | _carrying(player)
+    return _confirm(invocation, Repro.parse(invocation.clean(table), path), player)
 
 
-def of_recording(desk: Desk, capture: Capture, path: Path, title: str | None) -> Exit:
-    name = desk.chosen or "reference"
-    target = load_target(name)
-    table = desk.clean(_table(capture, capture.endings[0], _head(target, name), title))
-    desk.chosen = name
+def of_recording(invocation: Invocation, capture: Capture, path: Path, title: str | None) -> Exit:
+    invocation.chosen = invocation.chosen or "reference"
+    player = Player(invocation.chosen)
+    table = _head(player) | _carrying(player) | _ending_in(capture, capture.endings[0])
+    table = invocation.clean(table | ({"title": title} if title else {}))
     try:
-        desk.permit(repro := Repro.parse(table, path))
+        invocation.permit(repro := Repro.parse(table, path))
     except UsageError:
         save(path, table)
-        desk.say(f"Wrote {path}, and did not play it. To go on: {desk.command('run', path)}")
-        raise
-    return _confirm(desk, repro, target)
-
-
-def of_case(desk: Desk, case: str, point: str | None, path: Path, title: str | None) -> Exit:
-    """Its commands are the case's own, which have just run."""
-    name = desk.chosen or "reference"
-    target = load_target(name)
-    capture, problems = from_case(case, point, name), ["no step can make its assertion"]
-
-    def failing(endings: list[Table]) -> Iterator[Repro]:
-        for ending in endings[:MAX_ENDINGS]:
-            try:
-                repro = Repro.parse(_table(capture, ending, _head(target, name), title), path)
-            except UsageError as error:
-                problems.append(str(error))
-                continue
-            outcome = play(repro, target)
-            same = outcome.result is Result.FAILS or repro.stated is None
-            if same and outcome.step == len(repro.steps) - 1:
-                yield Repro.parse(stating(repro.table, outcome), path)
-            else:
-                problems.append(f"played again, it {outcome.result}. {outcome.message}")
-
-    # The reference keeps every promise: what fails there too is not what the case meant.
-    repro, reference = None, load_target("reference")
-    for each in failing(capture.endings):
-        result = Result.NO_VERDICT if target is reference else play(each, reference).result
-        if result is Result.PASSES:
-            return _confirm(desk, Repro.parse(desk.clean(each.table), path), target)
-        problems.append(f"on the reference runtime it {result}")
-        repro = repro or (each if result is Result.NO_VERDICT else None)
-    if repro is None:
-        lost = f" It uses {', '.join(capture.lost)}, which no step can say." * bool(capture.lost)
-        raise NoEvidenceError(
-            f"{case} fails, but not as a repro: {problems[-1].rstrip('. ')}.{lost} "
-            "Report the case itself, with its rerun line."
+        invocation.say(
+            f"Wrote {path}, and did not play it. To go on: {invocation.command('run', path)}"
         )
-    desk.say("It was not seen to pass on another target. Check its last step.")
-    return _confirm(desk, Repro.parse(desk.clean(repro.table), path), target)
+        raise
+    return _confirm(invocation, repro, player)
 
 
-def _confirm(desk: Desk, repro: Repro, target: Target) -> Exit:
-    outcome = _failure(repro, target)
+def of_case(invocation: Invocation, case: str, point: str, path: Path, title: str | None) -> Exit:
+    """Its commands are the case's own, which have just run."""
+    player = Player(invocation.chosen or "reference")
+    run = run_case(case, point := point.removeprefix(f"{REPLAY_VARIABLE}="), player.name)
+    judged, capture, name = run.judged, run.capture, run.judged.id.partition("::")[2]
+    if run.result is not Result.FAILS or capture is None or judged.finding is None:
+        why = judged.finding.happened if judged.finding else judged.note
+        verdict = f" Its verdict is: {LABELS[judged.verdict]}. {why}" * (
+            run.result is not Result.PASSES
+        )
+        raise NoEvidenceError(
+            f"{name} did not fail on {player.name}, so there is no repro.{verdict}"
+        )
+    if point and point != capture.point:
+        raise UsageError(
+            f"{name} has no point {point}. Copy one from a replay line, such as cut:0."
+        )
+    whole = _ending_in(capture, next(iter(capture.endings), {}))
+    head = _head(player) | _carrying(player)
+    head["title"] = title or title_of(player.target.name, whole, judged.finding.happened)
+    head["notes"] = f"Expected: {judged.finding.expected}. From the case {name}."
+    head["promise"] = judged.promise
+    try:
+        table, failure = _as_steps(capture, head, player, path)
+    except NoEvidenceError as why_not:
+        invocation.say(f"The repro names the case, and has no steps of its own: {why_not}.")
+        table = head | {"case": name, "point": capture.point or ""}
+        failure = Outcome(Result.FAILS, judged.finding.happened, exchange=run.exchange)
+    cleaned = invocation.clean(table)
+    # What was masked in the steps, or in their files, may be what made it fail.
+    is_same = all(cleaned.get(key) == table.get(key) for key in ("files", "model", "step"))
+    return _confirm(invocation, Repro.parse(cleaned, path), player, failure if is_same else None)
+
+
+def _as_steps(capture: Capture, head: Table, player: Player, path: Path) -> tuple[Table, Outcome]:
+    """Steps that fail as the case did, and their failure. Raises NoEvidenceError."""
+    if capture.lost:
+        raise NoEvidenceError(f"no step can say {', '.join(capture.lost)}")
+    problem, reference = "no step can make its assertion", Player("reference")
+    for ending in capture.endings[:MAX_ENDINGS]:
+        try:
+            repro = Repro.parse(head | _ending_in(capture, ending), path)
+        except UsageError as error:
+            problem = str(error).rstrip(".")
+            continue
+        outcome = player.play(repro)
+        is_same = outcome.result is Result.FAILS or repro.stated is None
+        if not is_same or outcome.step != len(repro.steps) - 1:
+            problem = f"played again as steps, it {outcome.result}. {outcome.message}".rstrip(". ")
+            continue
+        # The reference keeps every promise: what does not pass there is not what the case meant.
+        control = (
+            Result.PASSES if player.target is reference.target else reference.play(repro).result
+        )
+        if control is Result.PASSES:
+            return stating(repro.table, outcome), replace(outcome, result=Result.FAILS)
+        problem = f"as steps, on the reference runtime it {control}"
+    raise NoEvidenceError(problem)
+
+
+def _confirm(
+    invocation: Invocation, repro: Repro, player: Player, outcome: Outcome | None = None
+) -> Exit:
+    """`outcome` is that of this very repro, if it has been played."""
+    path, name = repro.path, player.target.name
+    outcome = outcome or _failure(repro, player)
     if is_the_failure(repro, outcome):
         # What it sees may quote an input that is now masked, or a secret from elsewhere.
-        repro = Repro.parse(desk.clean(stating(repro.table, outcome)), repro.path)
-        outcome = _failure(repro, target)
-    save(repro.path, repro.table)
+        table = showing(stating(repro.table, outcome), outcome.exchange)
+        repro = Repro.parse(invocation.clean(table), path)
+        if outcome.result is not Result.FAILS or repro.table.get("step") != table.get("step"):
+            outcome = _failure(repro, player)
+    save(path, repro.table)
     if outcome.result is Result.FAILS:
-        desk.say(f"Wrote {repro.path}. It still fails on {target.name}, at {outcome.message}")
-        desk.say(f"Read it before you publish it. Next: {desk.command('shrink', repro.path)}")
+        invocation.say(f"Wrote {path}: {repro.head.title}")
+        invocation.say(
+            f"It still fails on {name}{', at' if repro.steps else ':'} {outcome.message}"
+        )
+        if repro.head.carried:
+            _try_elsewhere(invocation, repro, player)
+        following = invocation.command("shrink" if repro.steps else "run", path)
+        invocation.say(f"Read it before you publish it. Next: {following}")
         return Exit.HOLDS
     if outcome.result is not Result.PASSES:
-        explain(desk, repro, outcome)
-    desk.say(
-        f"Wrote {repro.path}, but on {target.name} it {outcome.result}. Edit it until it fails."
-    )
+        explain(invocation, repro, outcome)
+    invocation.say(f"Wrote {path}, but on {name} it {outcome.result}. Edit it until it fails.")
     return Exit.NO_EVIDENCE if outcome.result is Result.NO_VERDICT else Exit.FAILS
 
 
-def _failure(repro: Repro, target: Target) -> Outcome:
+def _try_elsewhere(invocation: Invocation, repro: Repro, player: Player) -> None:
+    """As its reader will: in an empty folder, without the variables that its target inherits."""
+    env = {name: value for name, value in os.environ.items() if name not in player.target.inherit}
+    command = [sys.executable, "-P", "-m", "redproof.runners", "repro", "run", "--allow-commands"]
+    with tempfile.TemporaryDirectory(prefix="redproof-") as folder:
+        save(Path(folder, "repro.toml"), repro.table)
+        done = subprocess.run(
+            [*command, "repro.toml"], cwd=folder, env=env, capture_output=True, errors="replace"
+        )
+    invocation.say(f"It carries these files of yours: {', '.join(repro.head.carried)}.")
+    if f"it {Result.FAILS} in" in done.stdout.rstrip().rpartition("\n")[2]:
+        invocation.say("With those alone, it also fails in an empty folder.")
+        return
+    unset = [name for name in player.target.inherit if name in os.environ]
+    needs = f", such as {', '.join(unset)} in the environment" if unset else ""
+    said = tail(invocation.redactor.text(done.stdout or done.stderr.rstrip().rpartition("\n")[2]))
+    invocation.say(f"They are not enough. Say in `notes` what else its reader needs{needs}.{said}")
+
+
+def _failure(repro: Repro, player: Player) -> Outcome:
     """The first run that does not pass, or else the last: it may fail only now and then."""
     for _ in range(CHANCES):
-        if (outcome := play(repro, target)).result is not Result.PASSES:
+        if (outcome := player.play(repro)).result is not Result.PASSES:
             break
     return outcome
 
 
-def _table(capture: Capture, ending: Table, head: Table, title: str | None) -> Table:
-    table = head | capture.table | {"step": _unnamed([*capture.table["step"], ending])}
-    return table | ({"title": title} if title else {})
+def _ending_in(capture: Capture, ending: Table) -> Table:
+    return capture.table | {"step": _unnamed([*capture.table["step"], ending])}
 
 
 def _unnamed(steps: list[Table]) -> list[Table]:
@@ -144,9 +207,14 @@ def _unnamed(steps: list[Table]) -> list[Table]:
     return steps
 
 
-def _head(target: Target, name: str) -> Table:
+def _carrying(player: Player) -> Table:
+    return {"carried": {} if player.name.lower() in BUILT_IN else carried(Path(player.name))}
+
+
+def _head(player: Player) -> Table:
+    name, target = player.name, player.target
     if name.lower() not in BUILT_IN:
-        relative = Path(os.path.relpath(name or "."))
+        relative = Path(os.path.relpath(name))
         name = relative.name if ".." in relative.parts else relative.as_posix()
     found = {
         "target": target.name,

@@ -97,7 +97,9 @@ def _without_lost_gates(table: Table) -> Table:
     """The steps that waited at a gate, or opened it, go with it."""
     gates = {gate["name"] for entry in table.get("model", []) for gate in entry.get("gates", ())}
     rest = str([table.get("model"), table.get("files")])
-    names = ((step, step.get("gate", step.get("hangup"))) for step in table["step"])
+    names = (
+        (step, step.get("gate") or step.get("hangup") or step.get("exit")) for step in table["step"]
+    )
     kept = [step for step, name in names if name in (None, *gates) or f"{{gate:{name}}}" in rest]
     return table | {"step": kept}
 

@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from redproof.fixtures.repro import Outcome, Repro, Result, play, writer
+from redproof.fixtures.repro import Outcome, Repro, Result, writer
 from redproof.injectors.process.process import tail
 from redproof.reports.cases.words import timeline
 from redproof.reports.exits import Exit, NoEvidenceError
 from redproof.reports.wording import count
-from redproof.runners.repro.desk import Desk
+from redproof.runners.repro.invocation import Invocation
 
 EXITS = {
     Result.FAILS: Exit.FAILS,
@@ -19,17 +19,17 @@ EXITS = {
 }
 
 
-def run(desk: Desk, paths: Sequence[Path], times: int) -> Exit:
-    repros = [desk.load(file) for path in paths for file in _files(path)]
+def run(invocation: Invocation, paths: Sequence[Path], times: int) -> Exit:
+    repros = [invocation.load(file) for path in paths for file in _files(path)]
     exits = set()
-    for repro, target in [(repro, desk.target(repro)) for repro in repros]:
-        desk.say(f"{repro.path}: {repro.head.title}")
-        outcomes = [play(repro, target) for _ in range(times)]
+    for repro, player in [(repro, invocation.player(repro)) for repro in repros]:
+        invocation.say(f"{repro.path}: {repro.head.title}")
+        outcomes = [player.play(repro) for _ in range(times)]
         for result in Result:
             first = next((each for each in outcomes if each.result is result), None)
             if first and result is not Result.PASSES:
-                explain(desk, repro, first)
-        desk.say(f"On {target.name} {tally(outcomes)}.")
+                explain(invocation, repro, first)
+        invocation.say(f"On {player.target.name} {tally(outcomes)}.")
         exits |= {EXITS[outcome.result] for outcome in outcomes}
     return Exit.FAILS if Exit.FAILS in exits else max(exits)
 
@@ -39,14 +39,14 @@ def tally(outcomes: Sequence[Outcome]) -> str:
     return "it " + ", and ".join(f"{r} in {counts[r]} of {runs}" for r in Result if counts[r])
 
 
-def explain(desk: Desk, repro: Repro, outcome: Outcome) -> None:
+def explain(invocation: Invocation, repro: Repro, outcome: Outcome) -> None:
     lines = [*timeline(outcome.timeline), f"It {outcome.result}: {outcome.message}"]
     if outcome.result is not Result.FAILS and outcome.log.strip():
-        lines.append(f"The target's last output:{tail(desk.redactor.text(outcome.log))}")
+        lines.append(f"The target's last output:{tail(invocation.redactor.text(outcome.log))}")
     if outcome.step is not None and (repro.stated is None or outcome.result is not Result.FAILS):
         line = writer.lines({"seen": outcome.seen}).strip()
         lines.append(f"If that is the failure you mean, put in step {outcome.step + 1}: {line}")
-    desk.say("\n".join(f"  {line}" for line in lines))
+    invocation.say("\n".join(f"  {line}" for line in lines))
 
 
 def _files(path: Path) -> list[Path]:

@@ -14,9 +14,11 @@ from redproof.fixtures.repro.script import Table
 from redproof.fixtures.repro.writer import to_toml
 from redproof.reports.exits import Exit, NoEvidenceError, UsageError
 from redproof.reports.wording import count
-from redproof.runners.repro.desk import Desk, is_the_failure, save, stating
+from redproof.runners.repro.invocation import Invocation
 from redproof.runners.repro.reductions import Reduction, episodes, places
 from redproof.runners.repro.run import explain, tally
+from redproof.runners.repro.saving import save
+from redproof.runners.repro.stating import is_the_failure, showing, stating
 
 LEAST_PATIENCE = 5
 NO_CONTROL = (
@@ -25,14 +27,17 @@ NO_CONTROL = (
 )
 
 
-def shrink(desk: Desk, path: Path, out: Path, times: int, budget: int) -> Exit:
-    target = desk.target(original := desk.load(path))
-    repro = Repro.parse(desk.clean(original.table), path)
+def shrink(invocation: Invocation, path: Path, out: Path, times: int, budget: int) -> Exit:
+    original = invocation.load(path)
+    if original.head.case:
+        raise UsageError(f"{path} names a case, and has no steps to drop. Send it as it is.")
+    target = invocation.player(original).target
+    repro = Repro.parse(invocation.clean(original.table), path)
     outcomes = [play(repro, target) for _ in range(times)]
     if not (failures := [each for each in outcomes if is_the_failure(repro, each)]):
-        explain(desk, repro, outcomes[0])
+        explain(invocation, repro, outcomes[0])
         raise NoEvidenceError(f"there is no failure to keep: on {target.name} {tally(outcomes)}.")
-    repro = Repro.parse(desk.clean(stating(repro.table, failures[0])), path)
+    repro = Repro.parse(invocation.clean(stating(repro.table, failures[0])), path)
     # A repro that passes on the reference is one that can pass, and must stay so.
     reference, seconds, control = load_target("reference"), failures[-1].seconds, None
     if target is not reference and (passed := play(repro, reference)).result is Result.PASSES:
@@ -40,15 +45,18 @@ def shrink(desk: Desk, path: Path, out: Path, times: int, budget: int) -> Exit:
     patience = max(LEAST_PATIENCE, 4 * seconds)  # for a candidate that hangs
     shrinker = _Shrinker(repro, target, control, patience, budget)
     shrinker.run(failures[0], None if len(failures) == times else times * times // len(failures))
-    small = Repro.parse(shrinker.table, out)
+    small = Repro.parse(showing(shrinker.table, ""), out)
     save(out, small.table)
-    desk.say(f"Before: {_size(repro)}.\nAfter: {_size(small)}.")
+    invocation.say(f"Before: {_size(repro)}.\nAfter: {_size(small)}.")
     if not shrinker.budget:
-        desk.say(f"It stopped after {count(budget, 'candidate')}. Shrink it again to go on.")
-    desk.say(f"It still passes on {control.name}." if control else NO_CONTROL)
+        invocation.say(f"It stopped after {count(budget, 'candidate')}. Shrink it again to go on.")
+    invocation.say(f"It still passes on {control.name}." if control else NO_CONTROL)
     outcomes = [play(small, target) for _ in range(times)]
-    desk.say(f"Wrote {out}. On {target.name} {tally(outcomes)}.")
-    return Exit.HOLDS if any(each.result is Result.FAILS for each in outcomes) else Exit.FAILS
+    failed = [each for each in outcomes if each.result is Result.FAILS]
+    if failed and repro.head.found.exchange:
+        save(out, invocation.clean(showing(small.table, failed[0].exchange)))
+    invocation.say(f"Wrote {out}. On {target.name} {tally(outcomes)}.")
+    return Exit.HOLDS if failed else Exit.FAILS
 
 
 class _Shrinker:
@@ -128,7 +136,9 @@ def _races(repro: Repro) -> bool:
     under_way = False
     for step in repro.steps:
         if isinstance(step, actions.Refusable | actions.Release):
-            under_way = True
+            under_way = not getattr(step, "all", False)
+        elif isinstance(step, actions.NoteSettings) and under_way:
+            return True
         elif isinstance(step, actions.Action) or (isinstance(step, OfTask) and not step.now):
             under_way = False
         elif under_way:
@@ -142,6 +152,6 @@ def _size(repro: Repro) -> str:
         "answer": len(repro.script),
         "fault": sum(len(step.faults) for step in repro.script),
         "file": len(repro.files),
-        "byte": len(to_toml(repro.table).encode()),
+        "byte": len(to_toml(showing(repro.table, "")).encode()),
     }
     return ", ".join(count(number, noun) for noun, number in sizes.items())

@@ -5,7 +5,7 @@ import pytest
 
 from redproof.fixtures.repro import Outcome, Repro, Result
 from redproof.reports.exits import UsageError
-from redproof.runners.repro import desk
+from redproof.runners.repro import saving, stating
 from redproof.runners.repro.reductions import places
 
 CUT = """
@@ -175,7 +175,7 @@ def test_another_failure_than_the_stated_one_is_offered_as_the_one(repro, write,
 )
 def test_only_stars_in_place_of_what_was_seen_are_the_same_failure(parse, seen, same):
     stated = parse(CITATION + 'seen = "key: sk-ab [?]"')
-    assert desk.is_the_failure(stated, Outcome(Result.FAILS_OTHERWISE, "", 0, seen)) is same
+    assert stating.is_the_failure(stated, Outcome(Result.FAILS_OTHERWISE, "", 0, seen)) is same
 
 
 def test_a_script_that_was_allowed_is_dropped_or_kept_but_never_cut(repro, write, careless):
@@ -215,5 +215,5 @@ def test_only_optional_keys_are_dropped(parse):
 
 def test_a_repro_too_large_to_be_read_is_not_written(tmp_path):
     with pytest.raises(UsageError, match="larger than the limit of 4 MiB"):
-        desk.save(tmp_path / "r.toml", "#" * (desk.MAX_BYTES + 1))
+        saving.save(tmp_path / "r.toml", "#" * (saving.MAX_BYTES + 1))
     assert list(tmp_path.iterdir()) == []

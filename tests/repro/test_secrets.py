@@ -192,7 +192,7 @@ def test_a_targets_log_is_not_cut_inside_a_secret(repro, write, careless, monkey
 
     target = load_target(careless)
     monkeypatch.setattr(target.adapter, "start", start)
-    monkeypatch.setattr("redproof.runners.repro.desk.load_target", lambda name: target)
+    monkeypatch.setattr("redproof.runners.repro.playing.load_target", lambda name: target)
     monkeypatch.setattr(player, "LOG_BYTES", 40)
     code, out = repro("run", write('step = [{ expect = "requests", is = 0 }]'))
     assert (code, "The target's last output:\n  | was refused\n" in out) == (3, True), out

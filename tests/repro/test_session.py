@@ -15,9 +15,9 @@ from redproof.runners.checkout.git import Repository
 from redproof.runners.checkout.interpreter import find_interpreter
 from redproof.runners.repro.check import neighbours, subject
 from redproof.runners.repro.check.attempts import Event, Observed
+from redproof.runners.repro.check.copy import Launch, RevisionCopy
 from redproof.runners.repro.check.revision import duplicates, from_the_checkout
-from redproof.runners.repro.check.stage import Launch, Stage
-from redproof.runners.repro.desk import Desk
+from redproof.runners.repro.invocation import Invocation
 
 
 @pytest.fixture
@@ -25,13 +25,13 @@ def runs(monkeypatch):
     """Each run is red at the broken revision and green at the fixed one, or `skips`."""
     made = SimpleNamespace(order="", skips=False)
 
-    def run(stage, launch, traced=()):
-        made.order += "BF"[fixed := stage.home.name == "b"]
+    def run(copy, launch, traced=()):
+        made.order += "BF"[fixed := copy.home.name == "b"]
         outcome = "skipped" if made.skips else "passed" if fixed else "failed"
         events = [Event("t", "call", outcome), Event("t", "teardown"), Event("", "finish")]
         return Observed(events, defaultdict(set), "", "it ended", False)
 
-    monkeypatch.setattr(Stage, "run", run)
+    monkeypatch.setattr(RevisionCopy, "run", run)
     return made
 
 
@@ -76,15 +76,15 @@ def test_a_submodule_is_exported_at_the_revisions_commit(history, tmp_path_facto
 
 
 def test_a_stage_runs_the_copys_programs_and_ends_a_run_that_hangs(tmp_path, monkeypatch):
-    stage = Stage(tmp_path.resolve() / "a", tmp_path.resolve() / "checkout")
-    (stage.copy / "bin").mkdir(parents=True)
-    (stage.copy / "pytest.py").write_text("import signal\nsignal.pause()")
-    monkeypatch.setenv("PATH", f"{stage.checkout}/bin", prepend=os.pathsep)
-    (stage.copy / "data").symlink_to(stage.checkout / "bin")
-    stage.settle(find_interpreter(tmp_path, None), [])
-    assert f"{stage.copy}/bin" in stage.environment()["PATH"].split(os.pathsep)
-    assert (stage.copy / "data").resolve() == stage.copy / "bin"
-    observed = stage.run(Launch(".", [], {}, 0.01))
+    copy = RevisionCopy(tmp_path.resolve() / "a", tmp_path.resolve() / "checkout")
+    (copy.root / "bin").mkdir(parents=True)
+    (copy.root / "pytest.py").write_text("import signal\nsignal.pause()")
+    monkeypatch.setenv("PATH", f"{copy.checkout}/bin", prepend=os.pathsep)
+    (copy.root / "data").symlink_to(copy.checkout / "bin")
+    copy.settle(find_interpreter(tmp_path, None), [])
+    assert f"{copy.root}/bin" in copy.environment()["PATH"].split(os.pathsep)
+    assert (copy.root / "data").resolve() == copy.root / "bin"
+    observed = copy.run(Launch(".", [], {}, 0.01))
     assert (observed.hung, observed.ending) == (True, "it was still running after 0.01 s")
 
 
@@ -93,7 +93,7 @@ def test_a_file_that_is_only_read_from_the_checkout_counts_if_it_is_the_projects
     revision = SimpleNamespace(
         files={"table.json": ""},
         facts=facts.get,
-        stage=SimpleNamespace(checkout=Path("/c")),
+        copy=SimpleNamespace(checkout=Path("/c")),
         differs=lambda path: True,
     )
     assert from_the_checkout([revision]) == ["new.py in the checkout", "table.json in the checkout"]
@@ -101,7 +101,7 @@ def test_a_file_that_is_only_read_from_the_checkout_counts_if_it_is_the_projects
 
 def test_a_file_that_a_revision_lacks_has_no_duplicate_there(tmp_path):
     facts = {"ours": [], "foreign": [__file__]}
-    revision = SimpleNamespace(facts=facts.get, stage=SimpleNamespace(copy=tmp_path))
+    revision = SimpleNamespace(facts=facts.get, copy=SimpleNamespace(copy=tmp_path))
     assert duplicates([revision], ["repro/test_session.py"]) == []
 
 
@@ -119,7 +119,9 @@ def test_making_room_in_a_copy_never_writes_through_a_link(tmp_path):
 def test_a_test_from_outside_the_project_brings_its_conftest(tmp_path):
     (tmp_path / "t.py").write_text("test")
     (tmp_path / "conftest.py").write_text("fixtures")
-    found = subject.subject_of(Desk(None, False), f"{tmp_path}/t.py", tmp_path / "root", ".", None)
+    found = subject.subject_of(
+        Invocation(None, False), f"{tmp_path}/t.py", tmp_path / "root", ".", None
+    )
     assert found.written == {
         "redproof_repro/conftest.py": b"fixtures",
         "redproof_repro/t.py": b"test",
@@ -135,8 +137,8 @@ def test_in_redproof_itself_the_player_is_held_and_the_runtime_is_judged(
 
     monkeypatch.setattr(subject, "find_spec", find_spec)
     name = write('step = [{ expect = "bad_citations", text = "x", is = [] }]')
-    desk = Desk(careless, False)
-    found = subject.subject_of(desk, str(tmp_path / name), tmp_path.resolve(), ".", None)
+    invocation = Invocation(careless, False)
+    found = subject.subject_of(invocation, str(tmp_path / name), tmp_path.resolve(), ".", None)
     assert found.supports(f"{home}/redproof/fixtures/repro/player.py") is held
     assert not found.supports(f"{home}/redproof/fixtures/runtime/loop.py")
     assert (found.adapter, careless in found.written[str(found.test)].decode()) == (None, True)
@@ -145,15 +147,15 @@ def test_in_redproof_itself_the_player_is_held_and_the_runtime_is_judged(
 @pytest.fixture
 def mutated(tmp_path):
     """What is found of the fix in a.py, where the gate prints a line and leaves this report."""
-    stage = SimpleNamespace(home=tmp_path, copy=tmp_path, python=tmp_path / "py", environment=dict)
-    stage.python.write_text(f"#!/bin/sh\necho '{tmp_path}/a.py: no luck' >&2\n")
-    stage.python.chmod(0o755)
+    copy = SimpleNamespace(home=tmp_path, copy=tmp_path, python=tmp_path / "py", environment=dict)
+    copy.python.write_text(f"#!/bin/sh\necho '{tmp_path}/a.py: no luck' >&2\n")
+    copy.python.chmod(0o755)
     (tmp_path / "mutation").mkdir()
 
     def mutate(report, found):
         if report:
             write_report(report, tmp_path / "mutation")
-        neighbours._mutate(stage, Launch(".", [], {}, 1), ["a.py"], found)
+        neighbours._mutate(copy, Launch(".", [], {}, 1), ["a.py"], found)
         return found
 
     return mutate

@@ -44,6 +44,7 @@ class CaseLog:
         self.comparisons: list[Comparison] = []
         self.lost: list[str] = []
         self.point: Point | None = None  # the one that is being tried
+        self.first_request = 0  # the index of that point's
         self._observations: list[Observation] = []  # the latest first
         self._raised: tuple[BaseException, Table] | None = None
         self._failed_at: str | None = None
@@ -97,7 +98,9 @@ class CaseLog:
         steps, answers = self._starts[sweep]
         del self.steps[steps:], self.answers[answers:], self._observations[:], self.comparisons[:]
         self.point = point
-        self._unscripted = len(self._trial.model.past_the_script.requests) if self._trial else 0
+        if self._trial:
+            self._unscripted = len(self._trial.model.past_the_script.requests)
+            self.first_request = len(self._trial.model.requests)
 
     def failed(self, sweep: Sweep, point: Point, error: BaseException) -> None:
         self._failed_at = f"{sweep.name}:{point.key}"
@@ -126,7 +129,7 @@ class CaseLog:
                 return [each.ending({"is": UNWANTED[each.step["expect"]]})]
         observations = list(self._observations)
         if self._trial is not None:
-            texts = [request.text for request in self._trial.model.requests]
+            texts = [request.text for request in self._trial.model.requests[self.first_request :]]
             observations.append(Observation({"expect": "requests"}, len(texts)))
             for number, text in reversed(list(enumerate(texts, 1))[-MAX_OBSERVATIONS:]):
                 observations.append(Observation({"expect": "request", "number": number}, text))

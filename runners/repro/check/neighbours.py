@@ -22,7 +22,7 @@ from redproof.reports.mutation.model import Verdict
 from redproof.reports.mutation.schema import read_report
 from redproof.reports.repro.check import Gap, Neighbours
 from redproof.runners.checkout.git import entries, git
-from redproof.runners.repro.check.stage import Launch, Stage
+from redproof.runners.repro.check.copy import Launch, RevisionCopy
 
 _NOT_THE_FIX = ("setup.py", "noxfile.py")
 # The settings that say what is mutated. The others would bring in tests beside the repro.
@@ -30,20 +30,22 @@ _KEPT_SETTINGS = ("version", "operators", "disable", "waivers", "jobs")
 _PLAIN = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
 
 
-def neighbours(broken: Stage, fixed: Stage, launch: Launch, differing: Sequence[str]) -> Neighbours:
+def neighbours(
+    broken: RevisionCopy, fixed: RevisionCopy, launch: Launch, differing: Sequence[str]
+) -> Neighbours:
     """It spoils the fixed copy, so it comes last."""
     paths = map(PurePosixPath, differing)
     code = [str(path) for path in paths if path.suffix == ".py" and path.name not in _NOT_THE_FIX]
-    files = [p for p in code if (fixed.copy / p).is_file() and not (fixed.copy / p).is_symlink()]
+    files = [p for p in code if (fixed.root / p).is_file() and not (fixed.root / p).is_symlink()]
     found = Neighbours()
     if not files:
         return found
     facts = fixed.run(launch, files).facts
-    origins = _commit_the_broken(broken.copy, fixed.copy, code)
+    origins = _commit_the_broken(broken.root, fixed.root, code)
     for path in [] if facts["untraced"] else files:
         hits = {int(hit.split()[0]) for hit in facts["line"] if hit.partition(" ")[2] == path}
         found.unexecuted += _unexecuted(
-            broken.copy / origins.get(path, path), fixed.copy, path, hits
+            broken.root / origins.get(path, path), fixed.root, path, hits
         )
     _mutate(fixed, launch, files, found)
     return found
@@ -94,25 +96,25 @@ def _lines(code: CodeType) -> Iterator[int]:
             yield from _lines(inner)
 
 
-def _mutate(stage: Stage, launch: Launch, files: Sequence[str], found: Neighbours) -> None:
+def _mutate(copy: RevisionCopy, launch: Launch, files: Sequence[str], found: Neighbours) -> None:
     folder = PurePosixPath(launch.folder)
     inside = [path for path in files if folder in PurePosixPath(path).parents]
     found.skipped = [path for path in files if path not in inside]
     if not inside:
         return
-    cwd, out = stage.copy / folder, stage.home / "mutation"
+    cwd, out = copy.root / folder, copy.home / "mutation"
     _drop_settings(cwd)
     paths = [f"./{PurePosixPath(path).relative_to(folder)}" for path in inside]
-    command = [str(stage.python), "-P", "-m", "redproof.runners", "mutate", *paths]
+    command = [str(copy.python), "-P", "-m", "redproof.runners", "mutate", *paths]
     command += ["--since=HEAD", "--no-cache", f"--out={out}", "--", *launch.arguments]
-    env = stage.environment() | dict(launch.env) | {"GITHUB_ACTIONS": ""}
+    env = copy.environment() | dict(launch.env) | {"GITHUB_ACTIONS": ""}
     done = subprocess.run(
         command, cwd=cwd, env=env, capture_output=True, errors="replace", stdin=subprocess.DEVNULL
     )
     try:
         run = read_report(out)
     except UsageError:
-        found.problem = (done.stdout + done.stderr).strip().replace(f"{stage.copy}/", "")
+        found.problem = (done.stdout + done.stderr).strip().replace(f"{copy.root}/", "")
         return
     unexecuted = {(gap.path, gap.line) for gap in found.unexecuted}
     for result in run.results:

@@ -7,14 +7,14 @@ from pathlib import Path
 
 from redproof.runners.checkout.git import Repository
 from redproof.runners.repro.check.attempts import Observed
-from redproof.runners.repro.check.stage import Stage
+from redproof.runners.repro.check.copy import RevisionCopy
 
 
 class Revision:
     def __init__(self, name: str, repository: Repository, home: Path) -> None:
         self.name = name
         self.commit, self.subject = repository.resolve(name)
-        self.stage = Stage(home, repository.root)
+        self.copy = RevisionCopy(home, repository.root)
         self.files: dict[str, str] = {}
         self.runs: list[Observed] = []
 
@@ -23,7 +23,7 @@ class Revision:
 
     def differs(self, path: str) -> bool:
         """Whether the checkout has a file here that the copy has not."""
-        theirs, ours = self.stage.checkout / path, self.stage.copy / path
+        theirs, ours = self.copy.checkout / path, self.copy.root / path
         return theirs.is_file() and not (ours.is_file() and filecmp.cmp(theirs, ours, False))
 
 
@@ -33,7 +33,7 @@ def from_the_checkout(revisions: Sequence[Revision]) -> list[str]:
     for revision in revisions:
         run = revision.facts("stray")
         for file in run | revision.facts("checkout"):
-            path = Path(file).relative_to(revision.stage.checkout).as_posix()
+            path = Path(file).relative_to(revision.copy.checkout).as_posix()
             # An ignored file that is only read, such as a package's metadata, is no code.
             if (file in run or path in tracked or path.endswith(".py")) and revision.differs(path):
                 found.add(f"{path} in the checkout")
@@ -45,7 +45,7 @@ def duplicates(revisions: Sequence[Revision], differing: Sequence[str]) -> list[
     read = {path for revision in revisions for path in revision.facts("ours")}
     unread: dict[str, list[Path]] = {}
     for path in set(differing) - read:
-        unread.setdefault(Path(path).name, []).extend(r.stage.copy / path for r in revisions)
+        unread.setdefault(Path(path).name, []).extend(r.copy.root / path for r in revisions)
     foreign = {Path(file) for revision in revisions for file in revision.facts("foreign")}
     return sorted(
         str(file) for file in foreign if any(_alike(file, own) for own in unread.get(file.name, ()))

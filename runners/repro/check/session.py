@@ -16,11 +16,11 @@ from redproof.runners.checkout.git import Repository, ignored
 from redproof.runners.checkout.interpreter import find_interpreter
 from redproof.runners.repro.check import inputs
 from redproof.runners.repro.check.attempts import attempt
+from redproof.runners.repro.check.copy import Launch
 from redproof.runners.repro.check.neighbours import neighbours
 from redproof.runners.repro.check.revision import Revision, duplicates, from_the_checkout
-from redproof.runners.repro.check.stage import Launch
 from redproof.runners.repro.check.subject import clear, subject_of
-from redproof.runners.repro.desk import Desk
+from redproof.runners.repro.invocation import Invocation
 
 PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
 SOURCE_FOLDERS = ("src", "lib", "python")
@@ -29,7 +29,7 @@ SAME = (Verdict.GREEN_AT_BOTH, Verdict.RED_AT_BOTH)
 
 
 @dataclass(frozen=True)
-class Request:
+class CheckOptions:
     file: str
     broken: str
     fixed: str
@@ -41,27 +41,29 @@ class Request:
     pytest_args: Sequence[str]
 
 
-def check(desk: Desk, request: Request) -> Check:
+def check(invocation: Invocation, options: CheckOptions) -> Check:
     repository = Repository.around(Path.cwd())
     with claim() as scratch:
-        return _Session(desk, request, repository, scratch).run()
+        return _Session(invocation, options, repository, scratch).run()
 
 
 class _Session:
-    def __init__(self, desk: Desk, request: Request, repository: Repository, scratch: Path) -> None:
-        self._request, self._repository, self._root = request, repository, repository.root
+    def __init__(
+        self, invocation: Invocation, options: CheckOptions, repository: Repository, scratch: Path
+    ) -> None:
+        self._options, self._repository, self._root = options, repository, repository.root
         # Names that tell nothing, and are as long as each other.
-        self._broken = Revision(request.broken, repository, scratch / "a")
-        self._fixed = Revision(request.fixed, repository, scratch / "b")
+        self._broken = Revision(options.broken, repository, scratch / "a")
+        self._fixed = Revision(options.fixed, repository, scratch / "b")
         self._both = (self._broken, self._fixed)
         self._export()
         here = PurePosixPath(Path.cwd().resolve().relative_to(self._root))
         folder = str(next(self._projects(here / "file"), "."))
         self._subject = subject = subject_of(
-            desk, request.file, self._root, folder, request.fails_with
+            invocation, options.file, self._root, folder, options.fails_with
         )
-        arguments = [*subject.arguments, *request.pytest_args]
-        self._launch = Launch(folder, arguments, subject.env, request.timeout)
+        arguments = [*subject.arguments, *options.pytest_args]
+        self._launch = Launch(folder, arguments, subject.env, options.timeout)
         old, new = self._broken.files, self._fixed.files
         self._changed = sorted(path for path in {*old, *new} if old.get(path) != new.get(path))
         self._ours = list_files(self._root)
@@ -71,7 +73,7 @@ class _Session:
             inputs.by_place(known | {str(subject.test.with_name("conftest.py"))}) & known
         )
         subject.inputs -= {subject.adapter}
-        made = [] if request.build else ignored(self._root)
+        made = [] if options.build else ignored(self._root)
         self._borrowed = [path for path in made if path.endswith((".py", ".so"))]
         self._interpreter = find_interpreter(self._root, sys.executable)
 
@@ -91,7 +93,7 @@ class _Session:
             origin = self._first_runs()
         attempts = self._attempts()
         if all(side[0].colour is not Colour.IMPORT for side in attempts):
-            for number in range(1, self._request.times):
+            for number in range(1, self._options.times):
                 # B F, F B, B F: neither a drift nor a see-saw can pass for the fix.
                 for revision in self._both[:: -1 if number % 2 else 1]:
                     self._try(revision)
@@ -113,20 +115,20 @@ class _Session:
         if verdict in SAME:
             strays += duplicates(self._both, self._differing)
         verdict = Verdict.WRONG_CODE if strays else verdict
-        result = Check(self._request.file, self._subject.title, verdict, broken, fixed, strays)
+        result = Check(self._options.file, self._subject.title, verdict, broken, fixed, strays)
         result.notes = list(self._notes(verdict, origin, unread))
-        if verdict is Verdict.ACCEPTED and self._request.mutate:
+        if verdict is Verdict.ACCEPTED and self._options.mutate:
             _progress("Mutating the fix")
-            stages = self._broken.stage, self._fixed.stage
-            result.neighbours = neighbours(*stages, self._launch, self._differing)
+            copies = self._broken.copy, self._fixed.copy
+            result.neighbours = neighbours(*copies, self._launch, self._differing)
         return result
 
     def _export(self) -> None:
         for revision in self._both:
-            stage = revision.stage
-            remove(stage.copy)
+            copy = revision.copy
+            remove(copy.root)
             revision.files = self._repository.export(
-                revision.commit, stage.copy, stage.home / "index"
+                revision.commit, copy.root, copy.home / "index"
             )
 
     def _first_runs(self) -> str:
@@ -134,8 +136,8 @@ class _Session:
         ours = [*self._ours, *filter(None, [self._subject.adapter])]
         sources = {
             "the checkout": (self._root, ours),
-            "the fixed revision": (self._fixed.stage.copy, list(self._fixed.files)),
-            "the broken revision": (self._broken.stage.copy, list(self._broken.files)),
+            "the fixed revision": (self._fixed.copy.root, list(self._fixed.files)),
+            "the broken revision": (self._broken.copy.root, list(self._broken.files)),
         }
         alike = not self._held and not any(
             self._subject.supports(path)
@@ -168,24 +170,24 @@ class _Session:
         tests = {p for p in ran if p.endswith(".py") and p in self._subject.inputs}
         new = set(self._ours).difference(self._broken.files, self._fixed.files)
         changed = [p for p in (*self._changed, *new) if not self._subject.supports(p)]
-        copies = self._broken.stage.copy, self._fixed.stage.copy
+        copies = self._broken.copy.root, self._fixed.copy.root
         modes = self._broken.files | self._fixed.files
         return set(inputs.by_use(changed, copies, modes, tests | {str(self._subject.test)}, opened))
 
     def _prepare(self, sources: list[tuple[Path, list[str]]]) -> None:
-        self._subject.lay([revision.stage.copy for revision in self._both], sources)
+        self._subject.lay([revision.copy.root for revision in self._both], sources)
         paths = (self._subject.test, *map(PurePosixPath, self._differing))
         projects = dict.fromkeys([*(p for path in paths for p in self._projects(path)), "."])
         for revision in self._both:
-            stage = revision.stage
+            copy = revision.copy
             inner = (f"{project}/{name}" for project in projects for name in SOURCE_FOLDERS)
-            roots = [f for f in inner if not (stage.copy / f / "__init__.py").exists()]
+            roots = [f for f in inner if not (copy.root / f / "__init__.py").exists()]
             for path in self._borrowed:
-                if (stage.copy / path).parent.is_dir() and path not in revision.files:
-                    shutil.copy2(self._root / path, clear(stage.copy, path))
-            stage.settle(self._interpreter, [*roots, *map(str, projects)])
-            if self._request.build:
-                self._build(revision, self._request.build)
+                if (copy.root / path).parent.is_dir() and path not in revision.files:
+                    shutil.copy2(self._root / path, clear(copy.root, path))
+            copy.settle(self._interpreter, [*roots, *map(str, projects)])
+            if self._options.build:
+                self._build(revision, self._options.build)
 
     def _projects(self, path: PurePosixPath) -> Iterator[PurePosixPath]:
         """The folders above it that are a project's top at both revisions, the nearest first."""
@@ -199,8 +201,8 @@ class _Session:
         done = subprocess.run(
             command,
             shell=True,
-            cwd=revision.stage.copy / self._launch.folder,
-            env=revision.stage.environment(),
+            cwd=revision.copy.root / self._launch.folder,
+            env=revision.copy.environment(),
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -211,7 +213,7 @@ class _Session:
 
     def _try(self, revision: Revision) -> None:
         _progress(f"Run {len(revision.runs) + 1} at {revision.commit[:12]}")
-        revision.runs.append(revision.stage.run(self._launch))
+        revision.runs.append(revision.copy.run(self._launch))
 
     def _attempts(self) -> tuple[list[Attempt], list[Attempt]]:
         statement, runs = self._subject.statement, self._broken.runs + self._fixed.runs
@@ -235,7 +237,7 @@ class _Session:
                 "Both ran with these ignored files of the checkout, for want of `--build`",
                 borrowed,
             )
-        named = Path(self._request.file.partition("::")[0]).resolve()
+        named = Path(self._options.file.partition("::")[0]).resolve()
         left = [
             path
             for path in self._repository.uncommitted()

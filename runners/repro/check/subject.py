@@ -8,16 +8,17 @@ from importlib.util import find_spec
 from pathlib import Path, PurePosixPath
 
 from redproof.fixtures.adapters.load import BUILT_IN
-from redproof.fixtures.repro.wrapper import heading
 from redproof.reports.exits import UsageError
 from redproof.reports.repro.results import Result
+from redproof.runners.repro.carrying import lay
 from redproof.runners.repro.check.attempts import Statement
-from redproof.runners.repro.check.stage import PROBE
-from redproof.runners.repro.desk import Desk
+from redproof.runners.repro.check.copy import PROBE
+from redproof.runners.repro.check.wrapper import heading
+from redproof.runners.repro.invocation import Invocation
 
 GUEST = "redproof_repro"  # the folder for what has no place of its own in the project
 _WRAPPER = """\
-from redproof.fixtures.repro.wrapper import must_pass
+from redproof.runners.repro.check.wrapper import must_pass
 
 
 def test_repro():
@@ -38,6 +39,7 @@ class Subject:
     adapter: str | None = None  # a revision that has this file keeps its own
     harness: tuple[str, ...] = ()
     judged: tuple[str, ...] = ()  # the folders in the harness that are the product
+    carried: dict[str, str] = field(default_factory=dict)  # for what neither revision has
     inputs: set[str] = field(default_factory=set)  # other tests, and data
 
     def supports(self, path: str) -> bool:
@@ -55,7 +57,11 @@ class Subject:
             for path in paths:
                 if self.supports(path) or path == self.adapter:
                     chosen.setdefault(path, root / path)
+        lacking = [path for path in self.carried if not any((c / path).exists() for c in copies)]
         for copy in copies:
+            for path in lacking:
+                file = clear(copy, path)
+                lay({file.name: self.carried[path]}, file.parent)
             for path, source in chosen.items():
                 own = path == self.adapter and (copy / path).exists()
                 if source != copy / path and not own:
@@ -77,17 +83,19 @@ def clear(copy: Path, path: str) -> Path:
     return file
 
 
-def subject_of(desk: Desk, word: str, root: Path, folder: str, fails_with: str | None) -> Subject:
+def subject_of(
+    invocation: Invocation, word: str, root: Path, folder: str, fails_with: str | None
+) -> Subject:
     """`word` is the file as the user named it, and `folder` is where it will be run."""
     name, colons, tests = word.partition("::")
     path = Path(name)
     if path.suffix.lower() == ".toml" and not colons:
         if fails_with is not None:
             raise UsageError("--fails-with is for a pytest file. A repro says what was `seen`.")
-        return _of_repro(desk, path, root, folder)
+        return _of_repro(invocation, path, root, folder)
     if path.suffix != ".py" or not path.is_file():
         raise UsageError(f"{name}: no such repro or pytest file. Give a .toml or a .py file.")
-    if desk.chosen:
+    if invocation.chosen:
         raise UsageError("--target is for a .toml repro. A pytest file imports what it tests.")
     written = {}
     if (test := _inside(path, root)) is None:
@@ -99,15 +107,20 @@ def subject_of(desk: Desk, word: str, root: Path, folder: str, fails_with: str |
     return Subject(test, arguments, Statement(fails_with), written=written)
 
 
-def _of_repro(desk: Desk, path: Path, root: Path, folder: str) -> Subject:
-    repro = desk.load(path)
-    target, adapter = desk.permit(repro), None
-    if target.lower() not in BUILT_IN:
+def _of_repro(invocation: Invocation, path: Path, root: Path, folder: str) -> Subject:
+    repro = invocation.load(path)
+    target, adapter = invocation.permit(repro), None
+    carried = {}
+    if invocation.uses_carried(repro):
+        inside = PurePosixPath(Path.cwd().resolve().relative_to(root), target)
+        carried = {str(inside.parent / name): text for name, text in repro.head.carried.items()}
+        target = os.path.relpath(inside, folder)
+    elif target.lower() not in BUILT_IN:
         if not Path(target).is_file():
             raise UsageError(f"{target}: no such target file. Give --target.")
-        inside = _inside(Path(target), root)
-        adapter = str(inside) if inside else None
-        target = os.path.relpath(inside, folder) if inside else os.path.abspath(target)
+        own = _inside(Path(target), root)
+        adapter = str(own) if own else None
+        target = os.path.relpath(own, folder) if own else os.path.abspath(target)
     test = PurePosixPath(folder, GUEST, "test_repro.py")
     written = {
         str(test): _WRAPPER.format(file=f"{GUEST}/repro.toml", target=target).encode(),
@@ -116,7 +129,7 @@ def _of_repro(desk: Desk, path: Path, root: Path, folder: str) -> Subject:
     }
     alone = ["-c", f"{GUEST}/pytest.ini", "--rootdir=.", "--noconftest"]
     # Where the project is redproof, an old revision's player might not know this format.
-    ours = _packages(root, "fixtures", "injectors", "reports")
+    ours = _packages(root, "fixtures", "injectors", "reports", "runners", "cases")
     return Subject(
         test,
         [*_arguments(f"{GUEST}/{test.name}", test), *alone],
@@ -127,6 +140,7 @@ def _of_repro(desk: Desk, path: Path, root: Path, folder: str) -> Subject:
         adapter,
         ours,
         _packages(root, "fixtures.runtime", "fixtures.targets"),
+        carried,
     )
 
 

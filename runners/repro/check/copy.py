@@ -43,11 +43,11 @@ class Launch:
     timeout: float
 
 
-class Stage:
+class RevisionCopy:
     def __init__(self, home: Path, checkout: Path) -> None:
         self.home, self.checkout = home, checkout
         self._place = Place(checkout, home)
-        self.copy = self._place.root
+        self.root = self._place.root
         self._modules, self._runs = home / "modules", 0
         self._modules.mkdir()
         call = f"\ninstall({str(home / 'settings')!a})\n"
@@ -61,12 +61,12 @@ class Stage:
 
     def settle(self, interpreter: Interpreter, roots: Sequence[str]) -> None:
         """Once the copy's files are in place. `roots` are its folders to import from."""
-        for link in filter(Path.is_symlink, list(self.copy.rglob("*"))):
+        for link in filter(Path.is_symlink, list(self.root.rglob("*"))):
             if twin := self._place.twin(Path(os.path.realpath(link))):
                 link.unlink()
                 link.symlink_to(twin)
         remove(self.home / "env")
-        self._roots = [str(self.copy / root) for root in roots if (self.copy / root).is_dir()]
+        self._roots = [str(self.root / root) for root in roots if (self.root / root).is_dir()]
         self._environment = made = Environment(
             self._place, (), interpreter, exact=True, roots=self._roots
         )
@@ -76,8 +76,8 @@ class Stage:
 
     def environment(self, log: Path | None = None, traced: Sequence[str] = ()) -> dict[str, str]:
         """All the variables. Until it is asked again, interpreters log to `log`."""
-        places = (self._environment.hook, str(self.checkout), str(self.copy), self._roots)
-        settings = (*places, str(log or ""), [str(self.copy / path) for path in traced])
+        places = (self._environment.hook, str(self.checkout), str(self.root), self._roots)
+        settings = (*places, str(log or ""), [str(self.root / path) for path in traced])
         (self.home / "settings").write_bytes(marshal.dumps(settings, 2))
         variables = self._environment.variables()
         # One fixed order of sets could make a flaky repro look steady.
@@ -98,7 +98,7 @@ class Stage:
         env["HYPOTHESIS_STORAGE_DIRECTORY"] = str(folder / "hypothesis")
         unset = (word for name in GIT_VARIABLES for word in ("-u", name))  # a Process inherits
         command = ["env", *unset, str(self.python), "-m", "pytest", *launch.arguments]
-        with Process(command, cwd=self.copy / launch.folder, env=env) as process:
+        with Process(command, cwd=self.root / launch.folder, env=env) as process:
             try:
                 ending = f"pytest exited with {process.wait(launch.timeout)}"
                 hung = False
@@ -113,7 +113,7 @@ class Stage:
         return Observed(heard, facts, self._relative(process.output), ending, hung)
 
     def _relative(self, text: str) -> str:
-        return text.replace(f"{self.copy}{os.sep}", "")
+        return text.replace(f"{self.root}{os.sep}", "")
 
 
 def _source(file: str) -> str:
