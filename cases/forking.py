@@ -1,7 +1,7 @@
 """Run `python -c CODE ARGUMENTS` in a fork of this process, for a tenth of the cost of a start.
 
 It is only for the reference runtime, which keeps no state in its modules and whose tools die with
-it. Any other program gets a real start, and a keeper that ends its descendants.
+it. Any other program gets a real start, and a supervisor that ends its descendants.
 """
 
 import gc

@@ -1,6 +1,6 @@
 """Nothing that a command started outlives it, and neither do its temporary files.
 
-The cleaning up is done by a keeper, in a process of its own, once its channel to us closes. So it
+The cleaning up is done by a supervisor, in a process of its own, once its channel to us closes. So it
 goes the same way after a return, a signal, a second signal or SIGKILL.
 """
 
@@ -14,9 +14,9 @@ from contextlib import closing, contextmanager
 from typing import cast
 
 from redproof.injectors.deadline import pause
-from redproof.injectors.keeper import marks
-from redproof.injectors.keeper.client import KeeperClient
-from redproof.injectors.keeper.messages import Attach, Own
+from redproof.injectors.supervisor import marks
+from redproof.injectors.supervisor.client import SupervisorClient
+from redproof.injectors.supervisor.messages import Attach, Own
 from redproof.reports.exits import UsageError
 from redproof.runners.stops import stops_interrupt
 
@@ -26,13 +26,13 @@ _CTRL_C_SECONDS = 0.25
 @contextmanager
 def supervised() -> Iterator[None]:
     """Run a command in this. It and all that it starts get a temporary folder of their own."""
-    if not hasattr(os, "fork"):  # Windows, which has no keeper
+    if not hasattr(os, "fork"):  # Windows, which has no supervisor
         with stops_interrupt():
             yield
         return
     mark = marks.new()
-    with stops_interrupt(), closing(KeeperClient()) as keeper:
-        status = keeper.ask(Own(mark, tempfile.gettempdir()))
+    with stops_interrupt(), closing(SupervisorClient()) as supervisor:
+        status = supervisor.ask(Own(mark, tempfile.gettempdir()))
         if status.problem:
             raise UsageError(f"cannot make a temporary folder: {status.problem}. Set TMPDIR.")
         variables = {"TMPDIR": status.scratch, **marks.added(mark, os.environ)}
@@ -57,14 +57,14 @@ def call(command: list[str], env: Mapping[str, str]) -> int:
         except OSError as error:
             raise UsageError(f"cannot run {command[0]}: {error.strerror}.") from None
     mark = marks.new()
-    with closing(KeeperClient(attached=True)) as keeper:
-        keeper.ask(Own(mark))
+    with closing(SupervisorClient(attached=True)) as supervisor:
+        supervisor.ask(Own(mark))
         attach = Attach(command, {**env, **marks.added(mark, env)}, os.getpgrp())
-        if problem := keeper.ask(attach).problem:
+        if problem := supervisor.ask(attach).problem:
             raise UsageError(f"cannot run {command[0]}: {problem}.")
         try:
-            keeper.wait(lambda status: status.returncode is not None, math.inf)
+            supervisor.wait(lambda status: status.returncode is not None, math.inf)
         except KeyboardInterrupt:
             pause(_CTRL_C_SECONDS)  # it may have had the Ctrl-C too, and be cleaning up
             raise
-        return cast(int, keeper.ask().returncode)
+        return cast(int, supervisor.ask().returncode)

@@ -6,8 +6,8 @@ from collections import Counter
 from pathlib import Path
 
 from redproof.injectors.crash.tree import Item, Tree, grow
-from redproof.injectors.keeper.calls import within
-from redproof.injectors.keeper.changes import Node, Scanner
+from redproof.injectors.supervisor.calls import within
+from redproof.injectors.supervisor.changes import Node, Scanner
 from redproof.reports.exits import UsageError
 
 LARGEST_BYTES = 1 << 30
@@ -71,7 +71,7 @@ def _refuse_if_huge(folder: str) -> None:
             )
 
 
-class Stage:
+class Layout:
     """A folder that is set to one tree after another. Files that are already right are kept."""
 
     def __init__(self, folder: str) -> None:

@@ -9,7 +9,7 @@ losses, `losses` picks the telling ones.
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from redproof.injectors.keeper.changes import Change, Chmod, Edit, Names, Resize, Sync, Write
+from redproof.injectors.supervisor.changes import Change, Chmod, Edit, Names, Resize, Sync, Write
 
 SECTOR = 512
 WINDOW = 8  # how many of the latest names, files and writes are each lost alone
@@ -29,7 +29,7 @@ class Loss(NamedTuple):
 
 
 class Unsynced:
-    """The changes that are not yet safe, as a recording is played one change at a time."""
+    """The changes that are not yet safe, as a trace is played one change at a time."""
 
     def __init__(self) -> None:
         self.names: dict[int, Names] = {}

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from redproof.injectors.deadline import Deadline
-from redproof.injectors.keeper.client import KeeperClient
-from redproof.injectors.keeper.linux import MACHINES
-from redproof.injectors.keeper.messages import Start, Sweepout, Watch
-from redproof.injectors.keeper.operations import Operation
+from redproof.injectors.supervisor.client import SupervisorClient
+from redproof.injectors.supervisor.linux import MACHINES
+from redproof.injectors.supervisor.messages import KillAll, Start, Watch
+from redproof.injectors.supervisor.operations import Operation
 from redproof.reports.exits import NoEvidenceError
 
 IDLE_SECONDS = 5.0
@@ -25,7 +25,7 @@ class Run(NamedTuple):
     lingered: bool = False
     operations: int = 0
     trespass: Operation | None = None
-    looked: frozenset[str] = frozenset()
+    was_read: frozenset[str] = frozenset()
 
     @property
     def text(self) -> str:
@@ -51,26 +51,30 @@ class Runner:
         # Python's own cache files would be points, and would differ between runs.
         self._env = {**os.environ, "PWD": folder, "PYTHONDONTWRITEBYTECODE": "1", **env}
         self._timeout = timeout
-        self._keeper = KeeperClient()
+        self._supervisor = SupervisorClient()
 
     def close(self) -> None:
-        self._keeper.close()
+        self._supervisor.close()
 
     def run(self, command: list[str], watch: Watch, env: Mapping[str, str] | None = None) -> Run:
-        keeper, deadline = self._keeper, Deadline(self._timeout)
+        supervisor, deadline = self._supervisor, Deadline(self._timeout)
         self._log.write_bytes(b"")
         start = Start(command, self._folder, {**self._env, **(env or {})}, str(self._log), watch)
-        if problem := keeper.ask(start).problem:
+        if problem := supervisor.ask(start).problem:
             raise NoEvidenceError(problem)
-        in_time = keeper.wait(lambda status: status.returncode is not None, deadline.left)
+        in_time = supervisor.wait(lambda status: status.returncode is not None, deadline.left)
         # What it left in the background may still write: wait for as long as that goes on.
         operations = -1
-        while not watch.looks and in_time and operations != (operations := keeper.ask().operations):
-            if keeper.wait(lambda status: status.childless, min(IDLE_SECONDS, deadline.left)):
+        while (
+            not watch.reads
+            and in_time
+            and operations != (operations := supervisor.ask().operations)
+        ):
+            if supervisor.wait(lambda status: status.childless, min(IDLE_SECONDS, deadline.left)):
                 break
-            in_time = deadline.left > 0 or operations == keeper.ask().operations
-        lingered = not keeper.ask().childless
-        status = keeper.ask(Sweepout())
+            in_time = deadline.left > 0 or operations == supervisor.ask().operations
+        lingered = not supervisor.ask().childless
+        status = supervisor.ask(KillAll())
         returncode = status.returncode if in_time else None
-        traced = status.operations, status.trespass, status.looked
+        traced = status.operations, status.trespass, status.was_read
         return Run(returncode, self._log.read_bytes(), status.fired, lingered, *traced)

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from redproof.injectors.crash.folders import Stage
 from redproof.injectors.crash.power_loss import Loss, Unsynced
-from redproof.injectors.crash.recording import Recording, key
+from redproof.injectors.crash.trace import Trace, key
 from redproof.injectors.crash.tree import Tree, grow
-from redproof.injectors.keeper.changes import Change, Write
-from redproof.injectors.keeper.operations import Kind
+from redproof.injectors.supervisor.changes import Change, Write
+from redproof.injectors.supervisor.operations import Kind
 from redproof.reports.sweep import Point
 
 _NOTHING = Loss("", "", frozenset())
@@ -24,14 +24,14 @@ class State(Point):
     """The folder after the run's first `operations`, less whatever a power loss took."""
 
     operations: int
-    _recording: Recording = field(repr=False, compare=False)
+    _trace: Trace = field(repr=False, compare=False)
     _cut: int = field(repr=False)
     _loss: Loss = field(repr=False)
 
     @property
     def output(self) -> str:
         """What the program had printed by then."""
-        return self._recording.output[: self._recording.printed(self._cut)].decode(errors="replace")
+        return self._trace.output[: self._trace.printed(self._cut)].decode(errors="replace")
 
     def build(self, folder: str | os.PathLike[str]) -> Path:
         """Lay the state out in a folder that is empty or missing."""
@@ -51,16 +51,16 @@ class States:
 
 
 def tree_of(state: State) -> Tree:
-    return _tree(state._recording, state._cut, state._loss)
+    return _tree(state._trace, state._cut, state._loss)
 
 
-def killed_at(recording: Recording, cut: int, point: Point) -> State:
-    done = sum(r.operation.kind is not Kind.MAPPED_WRITE for r in recording.records[:cut])
-    return State(point.key, point.where, done, recording, cut, _NOTHING)
+def killed_at(trace: Trace, cut: int, point: Point) -> State:
+    done = sum(r.operation.kind is not Kind.MAPPED_WRITE for r in trace.records[:cut])
+    return State(point.key, point.where, done, trace, cut, _NOTHING)
 
 
 def states(
-    recording: Recording,
+    trace: Trace,
     steady_names: frozenset[str],
     *,
     power_loss: bool,
@@ -68,27 +68,27 @@ def states(
 ) -> States:
     """`told(cut)` grows with what the program may have acknowledged. Of equal folders, the one
     after it told most stands for all, since it owes most."""
-    keys = [*map(key, recording.aims(steady_names)), "end"]
+    keys = [*map(key, trace.aims(steady_names)), "end"]
     kills: dict[bytes, State] = {}
     losses: dict[bytes, State] = {}
     unsynced = Unsynced()
     done = 0
 
     def consider(cut: int, loss: Loss, found: dict[bytes, State]) -> None:
-        digest = _digest(_tree(recording, cut, loss), loss)
+        digest = _digest(_tree(trace, cut, loss), loss)
         equals = [known[digest] for known in (kills, losses) if digest in known]
         if any(told(equal._cut) >= told(cut) for equal in equals):
             return
-        moment = "at the end" if keys[cut] == "end" else f"before {recording.describe(cut)}"
+        moment = "at the end" if keys[cut] == "end" else f"before {trace.describe(cut)}"
         name, where = f"kill:{keys[cut]}", f"killed {moment}"
         if loss is not _NOTHING:
             name, where = f"power:{keys[cut]}:{loss.key}", f"power lost {moment}, {loss.text}"
         if loss.about is not None:
-            record = bisect_right(recording.starts, loss.about) - 1
-            part = loss.about - recording.starts[record]
+            record = bisect_right(trace.starts, loss.about) - 1
+            part = loss.about - trace.starts[record]
             name += f":{keys[record]}" + f".{part}" * (part > 0)
-            where = f"power lost {moment}, {loss.text.format(recording.describe(record))}"
-        found[digest] = State(name, where, done, recording, cut, loss)
+            where = f"power lost {moment}, {loss.text.format(trace.describe(record))}"
+        found[digest] = State(name, where, done, trace, cut, loss)
 
     for cut in range(len(keys)):
         consider(cut, _NOTHING, kills)
@@ -98,16 +98,16 @@ def states(
                 distinct.setdefault((loss.lost, loss.torn), loss)
             for loss in distinct.values():
                 consider(cut, loss, losses)
-        if cut < len(recording.records):
-            done += recording.records[cut].operation.kind is not Kind.MAPPED_WRITE
-            for number in range(recording.starts[cut], recording.starts[cut + 1]):
-                unsynced.play(number, recording.changes[number])
+        if cut < len(trace.records):
+            done += trace.records[cut].operation.kind is not Kind.MAPPED_WRITE
+            for number in range(trace.starts[cut], trace.starts[cut + 1]):
+                unsynced.play(number, trace.changes[number])
     in_order = [sorted(found.values(), key=lambda state: state._cut) for found in (kills, losses)]
     return States(in_order[0], in_order[1], unsynced.overflowed)
 
 
-def _tree(recording: Recording, cut: int, loss: Loss) -> Tree:
-    return grow(recording.nodes, _kept(recording.changes[: recording.starts[cut]], loss))
+def _tree(trace: Trace, cut: int, loss: Loss) -> Tree:
+    return grow(trace.nodes, _kept(trace.changes[: trace.starts[cut]], loss))
 
 
 def _kept(changes: list[Change], loss: Loss) -> Iterator[tuple[object, Change]]:

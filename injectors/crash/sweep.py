@@ -5,10 +5,10 @@ import errno
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from redproof.injectors.crash import points
-from redproof.injectors.crash.bench import Bench, Check
 from redproof.injectors.crash.power_loss import WINDOW
 from redproof.injectors.crash.runs import unsupported
 from redproof.injectors.crash.states import State, states
+from redproof.injectors.crash.swept_copy import Check, SweptCopy
 from redproof.injectors.process.process import Command, StrPath, words
 from redproof.injectors.sweep import (
     Point,
@@ -47,17 +47,17 @@ def crash_sweep(
         raise ValueError(f"errors are numbers from the errno module, not {unknown[0]!r}")
     sweep = Sweep("crash", only=only, replay=replay)
     with _explaining_os_errors(), contextlib.ExitStack() as cleanup:
-        bench = Bench(words(command), check, folder, env or {}, timeout, keep, cleanup)
+        swept = SweptCopy(words(command), check, folder, env or {}, timeout, keep, cleanup)
         # Names that differ between two runs, such as temporary ones, cannot identify a point.
-        recording, unseen = bench.record(sweep)
-        steady = recording.names() & bench.record(sweep)[0].names()
-        found: list[points.Fault | State] = []
-        if points.changes_anything(recording):
-            bench.check_unharmed(recording)
+        trace, unseen = swept.trace(sweep)
+        steady = trace.names() & swept.trace(sweep)[0].names()
+        found: list[points.FaultPoint | State] = []
+        if points.changes_anything(trace):
+            swept.check_unharmed(trace)
             if rerun or errors:
-                found += points.faults(recording, steady, list(dict.fromkeys(errors)))
+                found += points.faults(trace, steady, list(dict.fromkeys(errors)))
             if power_loss or not found:
-                built = states(recording, steady, power_loss=power_loss, told=recording.printed)
+                built = states(trace, steady, power_loss=power_loss, told=trace.printed)
                 found += ([] if found else built.kills) + built.power_losses
                 if built.bounded:
                     sweep.note(f"only the latest {WINDOW} unsynced changes were each lost alone")
@@ -65,11 +65,11 @@ def crash_sweep(
             sweep.note(f"the command changed nothing in its copy of {folder}")
         chosen = sweep.select(found)
         for done, point in enumerate(chosen, 1):
-            bench.attempt(sweep, point, recording)
+            swept.attempt(sweep, point, trace)
             progress(done, len(chosen))
         if chosen:
-            bench.refuse_a_blind_check()
-    for path in recording.mapped_paths():
+            swept.refuse_a_blind_check()
+    for path in trace.mapped_paths():
         sweep.note(f"{path} is written through mmap: stores are seen only at system calls")
     for what in unseen if allow_unseen else ():
         sweep.note(what)

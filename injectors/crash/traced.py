@@ -4,12 +4,12 @@ import os
 from collections.abc import Iterable
 from typing import Any
 
-from redproof.injectors.crash.recording import Recording
 from redproof.injectors.crash.runs import unsupported
 from redproof.injectors.crash.states import State, states
-from redproof.injectors.keeper.messages import Arm, Watch
-from redproof.injectors.keeper.operations import Aim, Kind, Operation
+from redproof.injectors.crash.trace import Trace
 from redproof.injectors.process.process import Command, Process, ProcessError, StrPath
+from redproof.injectors.supervisor.messages import Arm, Watch
+from redproof.injectors.supervisor.operations import Aim, Kind, Operation
 from redproof.injectors.sweep import NeverFiredError
 from redproof.reports.exits import NoEvidenceError
 
@@ -35,7 +35,7 @@ class TracedProcess(Process):
     @property
     def operations(self) -> list[Operation]:
         """The system calls on the folder since the latest start, in the order they ran."""
-        operations = (record.operation for record in self._recording().records)
+        operations = (record.operation for record in self._trace().records)
         return [operation for operation in operations if operation.kind is not Kind.MAPPED_WRITE]
 
     @property
@@ -58,29 +58,29 @@ class TracedProcess(Process):
             raise ValueError(f"operations are counted from 1, not {nth}")
         self._prove()
         aim = Aim(nth, error, frozenset(Kind if kinds is None else kinds), lasting=lasting)
-        if self._keeper and self.running:
-            self._keeper.ask(Arm(aim))
+        if self._supervisor and self.running:
+            self._supervisor.ask(Arm(aim))
             self._armed = aim
         else:
             self._next = aim
 
     def disarm(self) -> None:
         self._next = self._armed = None
-        if self._keeper:
-            self._keeper.ask(Arm(None))
+        if self._supervisor:
+            self._supervisor.ask(Arm(None))
 
     def states(self, *, power_loss: bool = False) -> list[State]:
         """Every state in which a kill, or a power loss, could have left the folder since the
         latest start. Of equal states the latest stands for all. Call it once the program ended."""
         if self.running:
             raise ProcessError(f"{self._name} is still running: kill it first")
-        recording = self._recording()
-        found = states(recording, recording.names(), power_loss=power_loss, told=lambda cut: cut)
+        trace = self._trace()
+        found = states(trace, trace.names(), power_loss=power_loss, told=lambda cut: cut)
         return found.kills + found.power_losses
 
     def unseen(self) -> list[str]:
         """The writes that `states` cannot account for. Call it once the program ended."""
-        return self._recording().unseen(self._folder)
+        return self._trace().unseen(self._folder)
 
     def _watch(self) -> Watch:
         if self._armed and not self.fired:
@@ -92,11 +92,11 @@ class TracedProcess(Process):
         if aim := self._next or (None if self.fired else self._armed):
             raise NeverFiredError(_never(aim))
 
-    def _recording(self) -> Recording:
-        if not self._keeper:
-            raise ProcessError(f"{self._name} has a recording only between start and close")
+    def _trace(self) -> Trace:
+        if not self._supervisor:
+            raise ProcessError(f"{self._name} has a trace only between start and close")
         self._status()  # so that the operation that is running has been written down
-        return Recording(self._scratch / "journal", self._log_file.read_bytes())
+        return Trace(self._scratch / "journal", self._log_file.read_bytes())
 
 
 def _never(aim: Aim) -> str:

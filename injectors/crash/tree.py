@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from redproof.injectors.keeper.changes import ROOT, Change, Chmod, Edit, Names, Node, apply
+from redproof.injectors.supervisor.changes import ROOT, Change, Chmod, Edit, Names, Node, apply
 
 
 class Item(NamedTuple):

@@ -16,10 +16,10 @@ from typing import Self
 import psutil
 
 from redproof.injectors.deadline import Deadline, pause
-from redproof.injectors.keeper import marks
-from redproof.injectors.keeper.client import KeeperClient
-from redproof.injectors.keeper.messages import Signal, Start, Status, Sweepout, Watch
 from redproof.injectors.process import family
+from redproof.injectors.supervisor import marks
+from redproof.injectors.supervisor.client import SupervisorClient
+from redproof.injectors.supervisor.messages import KillAll, ProgramStatus, Signal, Start, Watch
 
 StrPath = str | os.PathLike[str]
 Command = Sequence[StrPath | int]
@@ -72,10 +72,10 @@ class Process:
         self._ready = ready
         self._timeout = timeout
         self._log = Path(log).absolute() if log else None
-        self._keeper: KeeperClient | None = None
+        self._supervisor: SupervisorClient | None = None
         self._mark = marks.new()
         self._cleanup = contextlib.ExitStack()
-        self._final = Status()
+        self._final = ProgramStatus()
         self._final_output = ""
         self.match: re.Match[str] | None = None  # of a `ready` pattern, in the latest start
 
@@ -102,7 +102,7 @@ class Process:
     @property
     def output(self) -> str:
         """All that it has printed, on both streams, over all its starts."""
-        if self._keeper is None:
+        if self._supervisor is None:
             return self._final_output
         return self._log_file.read_bytes().decode(errors="replace")
 
@@ -111,14 +111,14 @@ class Process:
         if self.running:
             raise ProcessError(f"{self._name} is already running")
         try:
-            keeper = self._keeper or self._open()
+            supervisor = self._supervisor or self._open()
             printed = self._log_file.stat().st_size
             env = {**self._inherited, "PWD": self._cwd, **self._env}
             env |= marks.added(self._mark, env)
             start = Start(self._command, self._cwd, env, str(self._log_file), self._watch())
-            if problem := keeper.ask(start).problem:
+            if problem := supervisor.ask(start).problem:
                 raise ProcessError(problem)
-            self._await_ready(keeper, printed)
+            self._await_ready(supervisor, printed)
         except BaseException:
             self.close()
             raise
@@ -127,7 +127,7 @@ class Process:
     def wait(self, timeout: float | None = None) -> int:
         """Wait until it ends, and return its exit status."""
         seconds = self._timeout if timeout is None else timeout
-        if self._keeper and not self._keeper.wait(_ended, seconds):
+        if self._supervisor and not self._supervisor.wait(_ended, seconds):
             raise self._error(f"was still running after {seconds:g} s")
         if (returncode := self.returncode) is None:
             raise ProcessError(f"{self._name} was never started")
@@ -135,8 +135,8 @@ class Process:
 
     def kill(self, signal_number: int = signal.SIGKILL) -> int:
         """Signal the program alone, not its children, and wait until it ends."""
-        if self._keeper:
-            self._keeper.ask(Signal(int(signal_number)))
+        if self._supervisor:
+            self._supervisor.ask(Signal(int(signal_number)))
         return self.wait()
 
     def restart(self) -> Self:
@@ -162,42 +162,42 @@ class Process:
     def close(self) -> None:
         """Kill it and all its descendants."""
         with self._cleanup:
-            if self._keeper:
+            if self._supervisor:
                 try:
-                    self._final = self._keeper.ask(Sweepout())
+                    self._final = self._supervisor.ask(KillAll())
                     for stray in self._strays():
                         with contextlib.suppress(psutil.NoSuchProcess):
                             stray.kill()
                     self._final_output = self.output
                 finally:
-                    self._keeper = None
+                    self._supervisor = None
 
-    def _open(self) -> KeeperClient:
+    def _open(self) -> SupervisorClient:
         scratch = tempfile.TemporaryDirectory(prefix="redproof-")
         self._scratch = Path(self._cleanup.enter_context(scratch))
         self._log_file = self._log or self._scratch / "output"
         self._log_file.touch()
-        self._keeper = KeeperClient()
-        self._cleanup.callback(self._keeper.close)
-        return self._keeper
+        self._supervisor = SupervisorClient()
+        self._cleanup.callback(self._supervisor.close)
+        return self._supervisor
 
     def _watch(self) -> Watch | None:
         return None
 
-    def _status(self) -> Status:
-        return self._keeper.ask() if self._keeper else self._final
+    def _status(self) -> ProgramStatus:
+        return self._supervisor.ask() if self._supervisor else self._final
 
     def _family(self) -> list[psutil.Process]:
-        kept = family.descendants(self._keeper.pid) if self._keeper else []
+        kept = family.descendants(self._supervisor.pid) if self._supervisor else []
         return sorted({*kept, *self._strays()}, key=lambda process: process.pid)
 
     def _strays(self) -> list[psutil.Process]:
         return [] if sys.platform == "linux" else marks.marked(self._mark)
 
-    def _await_ready(self, keeper: KeeperClient, printed: int) -> None:
+    def _await_ready(self, supervisor: SupervisorClient, printed: int) -> None:
         deadline = Deadline(self._timeout)
         while True:
-            status = keeper.ask()
+            status = supervisor.ask()
             if self._is_ready(printed) or (status.fired and _ended(status)):
                 return
             # A launcher may exit with 0 and leave the server running.
@@ -246,5 +246,5 @@ def tail(output: str) -> str:
     return "".join(f"\n  | {line[:500]}" for line in lines)
 
 
-def _ended(status: Status) -> bool:
+def _ended(status: ProgramStatus) -> bool:
     return status.returncode is not None

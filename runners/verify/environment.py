@@ -22,7 +22,7 @@ def script(*words: str | Path) -> str:
     return f'#!/bin/sh\nexec {shlex.join(map(str, words))} "$@"\n'
 
 
-class Environment:
+class CleanEnvironment:
     def __init__(self, prefix: Path, wheel: Wheel, settings: Mapping[str, str]) -> None:
         venv.EnvBuilder(symlinks=True).create(prefix)
         self.wheel = wheel
@@ -62,7 +62,7 @@ class Environment:
                     shutil.rmtree(self.site / name.parent, ignore_errors=True)
 
     def _redproof_declared(self) -> contextlib.AbstractContextManager[None]:
-        """Keep pip from asking an index for redproof, which is lent. It still fetches extras."""
+        """Keep pip from asking an index for redproof, which is linked. It still fetches extras."""
         if self.wheel.name == "redproof" or "redproof" in self.distributions():
             return contextlib.nullcontext()
         ours = distribution("redproof")

@@ -7,13 +7,13 @@ from collections.abc import Collection, Iterator
 from pathlib import Path, PurePosixPath
 
 from redproof.runners.checkout.files import of_tests
-from redproof.runners.verify.environment import Environment
+from redproof.runners.verify.environment import CleanEnvironment
 from redproof.runners.verify.inside import pin
 from redproof.runners.verify.wheel import module_name
 
 
 class Pins:
-    def __init__(self, environment: Environment, tree: Path, sources: Collection[str]) -> None:
+    def __init__(self, environment: CleanEnvironment, tree: Path, sources: Collection[str]) -> None:
         """`tree` is the stage's copy of the sources."""
         self._environment = environment
         wheel, site = environment.wheel, environment.site

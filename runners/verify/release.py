@@ -17,8 +17,8 @@ from packaging.utils import canonicalize_name
 from redproof.fixtures import plugin
 from redproof.reports.receipt.model import Selection
 from redproof.runners.checkout.files import is_test_file
-from redproof.runners.verify.environment import Environment
-from redproof.runners.verify.loans import lending
+from redproof.runners.verify.environment import CleanEnvironment
+from redproof.runners.verify.linked_tools import linking
 from redproof.runners.verify.origins import Index, Origin
 from redproof.runners.verify.requirements import parsed
 from redproof.runners.verify.secrets import Secrets
@@ -38,7 +38,7 @@ class Release:
     snapshot: Snapshot
     scratch: Path
     wheel: Wheel = field(init=False)
-    environment: Environment = field(init=False)
+    environment: CleanEnvironment = field(init=False)
     _trees: dict[str, Path] = field(init=False, default_factory=dict)
 
     def tree(self, work: Work) -> Path:
@@ -54,7 +54,7 @@ class Release:
 
     def install(
         self,
-        environment: Environment,
+        environment: CleanEnvironment,
         work: Work,
         extras: Sequence[str] = (),
         requirements: Sequence[str] = (),
@@ -98,16 +98,16 @@ class Release:
             return twin
         return Snapshot(project, Selection(follows_links=True), folder).copy(folder / "tree")
 
-    def lend(
-        self, work: Work, *names: str, to: Environment | None = None
+    def with_tools(
+        self, work: Work, *names: str, to: CleanEnvironment | None = None
     ) -> contextlib.AbstractContextManager[dict[str, Distribution]]:
-        """Lend `names`, and redproof too if the wheel requires it."""
+        """Link in `names`, and redproof too if the wheel requires it."""
         required = any(
             each.name.lower() == "redproof"
             and (not each.marker or each.marker.evaluate({"extra": ""}))
             for each in self.wheel.requires
         )
-        return lending(to or self.environment, work, [*names, *["redproof"] * required])
+        return linking(to or self.environment, work, [*names, *["redproof"] * required])
 
     @cached_property
     def test_tools(self) -> list[str]:

@@ -31,7 +31,7 @@ SUMMARY = f"{sources.OUT}/receipt.txt"
 _TOOLS = ("redproof", "build", "pip", "pytest", "mutmut", "libcst", "markdown-it-py")
 
 
-class Step(NamedTuple):
+class StagePlan(NamedTuple):
     name: str
     run: Callable[[Release, Work], None]
     deadline: float
@@ -83,7 +83,7 @@ def _clear_output(root: Path) -> None:
     (root / FOLDER).mkdir()
 
 
-def _steps(settings: Settings) -> list[Step]:
+def _plans(settings: Settings) -> list[StagePlan]:
     ready = (BuiltIn.INSTALL, BuiltIn.DEPENDENCIES)
     built_in = {
         BuiltIn.BUILD: (package.build, ()),
@@ -96,12 +96,14 @@ def _steps(settings: Settings) -> list[Step]:
         BuiltIn.MUTATION: (gates.mutation, (*ready, BuiltIn.TESTS)),
         BuiltIn.DOCS: (docs.docs, ()),
     }
-    steps = [Step(str(n), run, settings.deadline(n), needs) for n, (run, needs) in built_in.items()]
-    steps += (
-        Step(each.name, partial(added.added, each), each.deadline, ready, each.real_provider)
+    plans = [
+        StagePlan(str(n), run, settings.deadline(n), needs) for n, (run, needs) in built_in.items()
+    ]
+    plans += (
+        StagePlan(each.name, partial(added.added, each), each.deadline, ready, each.real_provider)
         for each in settings.stages
     )
-    return sorted(steps, key=lambda step: step.real_provider)
+    return sorted(plans, key=lambda plan: plan.real_provider)
 
 
 def _run(
@@ -111,21 +113,21 @@ def _run(
     done: tuple[list[Stage], list[Stage]] = ([], [])
     absent = {}
     unmet: set[str] = set()
-    for number, step in enumerate(_steps(release.settings)):
-        if step.real_provider and not done[True]:
+    for number, plan in enumerate(_plans(release.settings)):
+        if plan.real_provider and not done[True]:
             say(summary.REAL_PROVIDER)
-        lacking = [name for name in step.needs if name in unmet]
+        lacking = [name for name in plan.needs if name in unmet]
         folder = release.scratch / str(number)
-        work = Work(step.name, step.deadline, folder, release.secrets, step.real_provider)
+        work = Work(plan.name, plan.deadline, folder, release.secrets, plan.real_provider)
         try:
-            if step.name in skip:
+            if plan.name in skip:
                 work.find("As --skip asks.", Result.SKIPPED)
             elif lacking:
                 work.find(f"It needs the stage {lacking[0]}.", Result.SKIPPED)
             else:
-                step.run(release, work)
+                plan.run(release, work)
         except AbsentError as error:
-            absent[step.name] = str(error)
+            absent[plan.name] = str(error)
             continue
         except StopError:
             pass
@@ -133,15 +135,15 @@ def _run(
             work.find(str(error))
         except OSError as error:
             work.find(f"{error}.")
-        slug = re.sub(r"[^A-Za-z0-9]+", "-", step.name)
-        log = slug if step.name in set(BuiltIn) else f"{number - len(BuiltIn) + 1}-{slug}"
+        slug = re.sub(r"[^A-Za-z0-9]+", "-", plan.name)
+        log = slug if plan.name in set(BuiltIn) else f"{number - len(BuiltIn) + 1}-{slug}"
         stage = work.finish(release.root, f"{FOLDER}/{log}.log")
-        done[step.real_provider].append(stage)
+        done[plan.real_provider].append(stage)
         # The gate can judge without the tests' stage, but not on a suite that is known to be red.
         if stage.result is not Result.PASSED and not (
-            step.name == BuiltIn.TESTS and step.name in skip
+            plan.name == BuiltIn.TESTS and plan.name in skip
         ):
-            unmet.add(step.name)
+            unmet.add(plan.name)
         for line in summary.stage_lines(stage):
             say(line)
     return *done, absent

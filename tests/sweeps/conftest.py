@@ -4,9 +4,9 @@ import textwrap
 import pytest
 
 from redproof.injectors.crash import runs, unsupported
-from redproof.injectors.keeper.client import KeeperClient
-from redproof.injectors.keeper.messages import Sweepout
 from redproof.injectors.process import process
+from redproof.injectors.supervisor.client import SupervisorClient
+from redproof.injectors.supervisor.messages import KillAll
 
 PRELUDE = """
 import os
@@ -22,29 +22,29 @@ def sync(path):
 """
 
 
-class LastingKeeper(KeeperClient):
+class LastingSupervisor(SupervisorClient):
     def close(self):
-        self.ask(Sweepout())
+        self.ask(KillAll())
 
 
 @pytest.fixture(scope="module")
-def keeper():
-    """To start a keeper costs more than most sweeps do, so a file's sweeps share one."""
-    lasting = LastingKeeper()
+def supervisor():
+    """To start a supervisor costs more than most sweeps do, so a file's sweeps share one."""
+    lasting = LastingSupervisor()
     yield lasting
-    KeeperClient.close(lasting)
+    SupervisorClient.close(lasting)
 
 
 @pytest.fixture
-def one_keeper(keeper, monkeypatch):
+def one_supervisor(supervisor, monkeypatch):
     """Also for processes, in a test that has one at a time and does not look at their end."""
-    monkeypatch.setattr(process, "KeeperClient", lambda: keeper)
+    monkeypatch.setattr(process, "SupervisorClient", lambda: supervisor)
 
 
 @pytest.fixture
-def folder(tmp_path, keeper, monkeypatch):
+def folder(tmp_path, supervisor, monkeypatch):
     """A folder to sweep. A test that asks for it needs the tracer."""
-    monkeypatch.setattr(runs, "KeeperClient", lambda: keeper)
+    monkeypatch.setattr(runs, "SupervisorClient", lambda: supervisor)
     if sys.platform != "linux":
         pytest.skip(unsupported())
     (tmp_path / "data").mkdir()

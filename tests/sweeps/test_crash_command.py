@@ -25,7 +25,7 @@ CHECK = 'n=$(cat state); test "$n" = 2 || { test "$n" = 1 && ! test -e saved; }'
 
 @pytest.fixture
 def crash(folder, capsys, monkeypatch):
-    monkeypatch.setattr(command_line, "run", command_line.run.__wrapped__)  # spares a keeper
+    monkeypatch.setattr(command_line, "run", command_line.run.__wrapped__)  # spares a supervisor
     (folder / "state").write_text("1")
 
     def run(script, *options, check=CHECK):
@@ -199,7 +199,7 @@ def test_a_kill_in_a_race_that_does_not_recur_is_built(crash, tmp_path, options,
     script = f"mkdir other-writer; if mkdir {tmp_path}/won; then printf 2 > state; fi"
     actual, output = crash(script, *options)
     assert actual == code
-    assert ("built from the recording" in output) == (code == 1)
+    assert ("built from the trace" in output) == (code == 1)
 
 
 def test_a_name_that_changes_late_still_gets_its_fault(crash, tmp_path):

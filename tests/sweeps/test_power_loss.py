@@ -8,7 +8,7 @@ from redproof.injectors.crash import TracedProcess, crash_sweep
 
 
 @pytest.fixture
-def outcomes(one_keeper, folder, python, listing, tmp_path):
+def outcomes(one_supervisor, folder, python, listing, tmp_path):
     def run(source, **files):
         for name, text in files.items():
             (folder / name).write_text(text)

@@ -11,8 +11,8 @@ from unittest.mock import Mock
 import psutil
 import pytest
 
-from redproof.injectors.keeper import marks
 from redproof.injectors.process import Process, ProcessError, family, free_port
+from redproof.injectors.supervisor import marks
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="adopts orphans")
 

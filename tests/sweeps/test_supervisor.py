@@ -12,9 +12,9 @@ from unittest.mock import Mock
 import psutil
 import pytest
 
-from redproof.injectors.keeper import __main__ as keeper_loop
-from redproof.injectors.keeper.client import KeeperClient
 from redproof.injectors.process import Process
+from redproof.injectors.supervisor import __main__ as supervisor_loop
+from redproof.injectors.supervisor.client import SupervisorClient
 from redproof.reports.exits import UsageError
 from redproof.runners.stops import stops_interrupt
 from redproof.runners.supervisor import call, supervised
@@ -99,24 +99,24 @@ def test_a_called_program_can_read_the_terminal():
 
 
 def test_a_second_signal_does_not_cut_the_cleaning_short(monkeypatch):
-    with closing(KeeperClient()) as keeper:
-        wait, stops = keeper._keeper.wait, [KeyboardInterrupt] * 2
+    with closing(SupervisorClient()) as supervisor:
+        wait, stops = supervisor._supervisor.wait, [KeyboardInterrupt] * 2
         interrupted = Mock(side_effect=lambda: Mock(side_effect=stops.pop() if stops else wait)())
-        monkeypatch.setattr(keeper._keeper, "wait", interrupted)
+        monkeypatch.setattr(supervisor._supervisor, "wait", interrupted)
         with pytest.raises(KeyboardInterrupt):
-            keeper.close()
-        assert not psutil.pid_exists(keeper.pid)
+            supervisor.close()
+        assert not psutil.pid_exists(supervisor.pid)
 
 
 def test_a_process_of_another_user_is_not_waited_for(monkeypatch):
     foreign = Mock(**{"send_signal.side_effect": psutil.AccessDenied})
     monkeypatch.setattr(psutil.Process, "children", lambda *_, **__: [foreign])
-    monkeypatch.setattr(keeper_loop, "_GRACE", 0)
-    monkeypatch.setattr(keeper_loop.Keeper, "_reap", Mock())
-    keeper = keeper_loop.Keeper(None)
-    keeper._status = keeper._status._replace(childless=False)
-    keeper._end_owned("unused")
-    keeper._sweep_out()
+    monkeypatch.setattr(supervisor_loop, "_GRACE", 0)
+    monkeypatch.setattr(supervisor_loop.Supervisor, "_reap", Mock())
+    supervisor = supervisor_loop.Supervisor(None)
+    supervisor._status = supervisor._status._replace(childless=False)
+    supervisor._end_owned("unused")
+    supervisor._kill_all()
     assert [each.args[0] for each in foreign.send_signal.mock_calls] == [15, 9, 9]
 
 

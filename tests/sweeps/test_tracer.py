@@ -1,4 +1,4 @@
-"""The tracer sees every way to change a folder, and its recording agrees with real kills."""
+"""The tracer sees every way to change a folder, and its trace agrees with real kills."""
 
 import errno
 import os
@@ -144,7 +144,7 @@ WAYS = {
 }
 
 
-@pytest.mark.usefixtures("one_keeper")
+@pytest.mark.usefixtures("one_supervisor")
 @pytest.mark.parametrize("way", WAYS)
 def test_operations_are_seen_and_rebuilt_as_real_kills_leave_them(way, folder, python, listing):
     source, expected = WAYS[way]

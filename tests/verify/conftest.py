@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 
 from redproof.runners.cli import main
-from redproof.runners.verify.environment import Environment
+from redproof.runners.verify.environment import CleanEnvironment
 from redproof.runners.verify.work import Work
 
 BACKEND = """
@@ -134,5 +134,5 @@ def unzipped(monkeypatch):
         work.run(["true"], cwd, {})
 
     monkeypatch.setattr(Work, "tool", build)
-    monkeypatch.setattr(Environment, "install", install)
+    monkeypatch.setattr(CleanEnvironment, "install", install)
     return asked

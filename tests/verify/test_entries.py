@@ -51,9 +51,9 @@ def test_an_entry_that_no_host_could_use_is_named(project, value, reason):
 
 
 def test_a_script_is_run_with_the_extra_that_it_declares(project, unzipped, monkeypatch):
-    from redproof.runners.verify.environment import Environment, script
+    from redproof.runners.verify.environment import CleanEnvironment, script
 
-    def install(environment, work, *arguments, unzip=Environment.install, **options):
+    def install(environment, work, *arguments, unzip=CleanEnvironment.install, **options):
         unzip(environment, work, *arguments, **options)
         if arguments[-1].endswith("[d]"):
             (environment.site / "extra.py").touch()
@@ -62,7 +62,7 @@ def test_a_script_is_run_with_the_extra_that_it_declares(project, unzipped, monk
             path.write_text(script(environment.python, "-m", "daemon"))
             path.chmod(0o755)
 
-    monkeypatch.setattr(Environment, "install", install)
+    monkeypatch.setattr(CleanEnvironment, "install", install)
     code = "import extra\nif __name__ == '__main__': print('usage')"
     settings = "scripts = { daemon = 'daemon:main [d]', forgetful = 'app:main' }\n"
     app = project(

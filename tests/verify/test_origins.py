@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from redproof.reports.exits import UsageError
-from redproof.runners.verify.environment import Environment
+from redproof.runners.verify.environment import CleanEnvironment
 from redproof.runners.verify.origins import Index, find_origins
 from redproof.runners.verify.work import Work
 
@@ -67,7 +67,7 @@ def test_a_source_that_leads_nowhere_is_refused(project, source):
 def test_pip_is_tied_to_copies_and_to_what_an_index_of_its_own_gave(project, monkeypatch):
     tied, asked = [], []
 
-    def install(environment, work, *arguments, unzip=Environment.install, **options):
+    def install(environment, work, *arguments, unzip=CleanEnvironment.install, **options):
         text = Path(arguments[0].removeprefix("--constraint=")).read_text()
         tied.append(dict(line.split(" @ ") for line in text.splitlines()))
         assert Path(tied[-1]["beside"].removeprefix("file://"), "setup.py").exists()
@@ -81,7 +81,7 @@ def test_pip_is_tied_to_copies_and_to_what_an_index_of_its_own_gave(project, mon
         Path(folder, "own-2.whl").touch()
         return work.run(["true"], work.empty, {})
 
-    monkeypatch.setattr(Environment, "install", install)
+    monkeypatch.setattr(CleanEnvironment, "install", install)
     monkeypatch.setattr(Work, "tool", tool)
     settings = """
         metadata = "Requires-Dist: flat; os_name != 'none'"

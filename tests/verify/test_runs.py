@@ -233,7 +233,7 @@ def _present_requirements(tmp_path, monkeypatch):
 @pytest.mark.thorough
 def test_an_uncovered_mutant_is_caught_and_redproof_needs_no_index(project):
     files = {
-        # A lone module under src, and a fixture that redproof must be lent for.
+        # A lone module under src, and a fixture that redproof must be linked for.
         "src/app.py": "def sign(x):\n    return x or -1\n",
         "test_app.py": "import app\ndef test_it(state_dir): assert app.sign(2) == 2\n",
         "cases/repros/a.toml": REPRO,

@@ -11,8 +11,8 @@ import pytest
 from redproof.reports.cases.html import to_html
 from redproof.reports.cases.junit import to_junit
 from redproof.reports.cases.results import Case, Report, TargetResult, Verdict
-from redproof.runners.verify import loans, release
-from redproof.runners.verify.environment import Environment
+from redproof.runners.verify import linked_tools, release
+from redproof.runners.verify.environment import CleanEnvironment
 from redproof.runners.verify.secrets import Secrets
 from redproof.runners.verify.settings import Settings
 from redproof.runners.verify.stages import gates
@@ -27,15 +27,15 @@ WHEEL = "app-1-py3-none-any.whl"
 
 
 @pytest.fixture
-def lent(monkeypatch):
+def linked(monkeypatch):
     """Lend nothing, and give the names that were asked for, by stage."""
-    asked, lending = {}, loans.lending
+    asked, linking = {}, linked_tools.linking
 
     def note(environment, work, names):
         asked[work.name] = names
-        return lending(environment, work, [])
+        return linking(environment, work, [])
 
-    monkeypatch.setattr(release, "lending", note)
+    monkeypatch.setattr(release, "linking", note)
     return asked
 
 
@@ -66,12 +66,12 @@ def test_a_build_must_give_one_wheel_with_code(project, body, verdict):
 def test_the_wheel_is_put_back_if_a_dependency_replaces_it(
     project, unzipped, monkeypatch, spoilt, stage, reason
 ):
-    def install(environment, *arguments, unzip=Environment.install, **options):
+    def install(environment, *arguments, unzip=CleanEnvironment.install, **options):
         unzip(environment, *arguments, **options)
         if len(unzipped) in spoilt:
             (environment.site / "app/__init__.py").write_text("older = True")
 
-    monkeypatch.setattr(Environment, "install", install)
+    monkeypatch.setattr(CleanEnvironment, "install", install)
     extras = 'metadata = "Provides-Extra: test\\nProvides-Extra: tests\\n"'
     run = project(APP | {"requirements-test.txt": ""}, extras).verify(*NO_SUITE)
     assert run.verdict(stage) == ("failed" if reason else "passed", reason)
@@ -112,23 +112,25 @@ def test_an_entry_with_its_own_arguments_may_be_silent_but_not_fail(project):
         ("def state_dir(): pass\ndef test_it(state_dir): pass", "", ["pytest"]),
     ],
 )
-def test_redproof_is_lent_only_to_a_project_that_uses_it(project, lent, code, metadata, names):
+def test_redproof_is_linked_only_to_a_project_that_uses_it(project, linked, code, metadata, names):
     settings = f'metadata = "{metadata}"{STAGE}command = "true"'
     project(APP | {"test_a.py": code}, settings).verify(*NO_SUITE)
-    assert lent["mine"] == names
+    assert linked["mine"] == names
 
 
-def test_only_what_is_missing_or_too_old_is_lent(monkeypatch):
+def test_only_what_is_missing_or_too_old_is_linked(monkeypatch):
     ours = {"pytest": ["old>=2", "new>=2", "app>=2"], "old": []}
     monkeypatch.setattr(
-        loans, "distribution", lambda name: SimpleNamespace(version="2", requires=ours.get(name))
+        linked_tools,
+        "distribution",
+        lambda name: SimpleNamespace(version="2", requires=ours.get(name)),
     )
     versions = {"old": "1", "new": "3", "app": "1"}
     environment = SimpleNamespace(
         distributions=lambda: {name: SimpleNamespace(version=v) for name, v in versions.items()},
         wheel=SimpleNamespace(name="app"),
     )
-    assert list(loans._missing(environment, None, ["pytest"])) == ["pytest", "old"]
+    assert list(linked_tools._missing(environment, None, ["pytest"])) == ["pytest", "old"]
 
 
 @pytest.mark.parametrize(
@@ -138,13 +140,13 @@ def test_only_what_is_missing_or_too_old_is_lent(monkeypatch):
         ([], "pytest does not list its files. Install it with pip or uv."),
     ],
 )
-def test_what_cannot_be_lent_is_named(project, monkeypatch, requires, reason):
+def test_what_cannot_be_linked_is_named(project, monkeypatch, requires, reason):
     def distribution(name):
         if name == "gone":
             raise PackageNotFoundError(name)
         return SimpleNamespace(version="1", requires=requires, files=None)
 
-    monkeypatch.setattr(loans, "distribution", distribution)
+    monkeypatch.setattr(linked_tools, "distribution", distribution)
     assert project(APP).verify().verdict("tests") == ("failed", reason)
 
 
@@ -169,13 +171,13 @@ def test_tests_that_get_past_the_wheel_or_change_it_do_not_pass(project):
 
 
 @pytest.mark.parametrize(("words", "watched"), [("redproof mutate", "z"), ("redproof cases", "n")])
-def test_a_pytest_that_is_meant_to_fail_is_not_watched(project, lent, words, watched):
-    command = f"command = ': {words}; test -{watched} \"$REDPROOF_WITNESS\"'"
+def test_a_pytest_that_is_meant_to_fail_is_not_watched(project, linked, words, watched):
+    command = f"command = ': {words}; test -{watched} \"$REDPROOF_PYTEST_LOG\"'"
     assert project(APP, STAGE + command).verify(*NO_SUITE).verdict("mine") == ("passed", "")
-    assert lent["mine"] == ["pytest", "redproof"]
+    assert linked["mine"] == ["pytest", "redproof"]
 
 
-@pytest.mark.usefixtures("lent")
+@pytest.mark.usefixtures("linked")
 @pytest.mark.parametrize(("code", "result"), [(1, "failed"), (3, "empty")])
 def test_the_cases_are_counted_and_their_reports_hold_no_secret(
     project, monkeypatch, tmp_path, code, result
@@ -204,7 +206,7 @@ def test_the_cases_are_counted_and_their_reports_hold_no_secret(
     assert [("tr0ub4dor" in text, "*" * 12 in text) for text in texts] == [(False, True)] * 3
 
 
-@pytest.mark.usefixtures("lent")
+@pytest.mark.usefixtures("linked")
 def test_named_repros_must_exist_and_are_run_with_their_arguments(project, monkeypatch):
     settings = TABLE + "repros = ['bugs']\nrepro_args = ['--times=2']"
     run = project(APP, settings).verify(*NO_SUITE)
@@ -223,7 +225,7 @@ def test_a_secret_is_hidden_in_a_pages_data_and_a_key_files_path_is_not(monkeypa
     assert secrets.hide(text) == f'"{"*" * 16}" {"*" * 11} {path}'
 
 
-@pytest.mark.usefixtures("lent")
+@pytest.mark.usefixtures("linked")
 @pytest.mark.parametrize("answers", [True, False])
 def test_shipped_python_that_the_gate_left_out_is_named(project, monkeypatch, answers):
     def stand_in(_, *arguments):

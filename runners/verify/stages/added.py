@@ -9,7 +9,7 @@ from redproof.reports.receipt.model import Result
 from redproof.runners.verify.release import Release
 from redproof.runners.verify.settings import Added, Artifact
 from redproof.runners.verify.sources import digest
-from redproof.runners.verify.stages.suite import WITNESS, judge_tests, observe
+from redproof.runners.verify.stages.suite import LOG_VARIABLE, judge_tests, observe
 from redproof.runners.verify.work import Work
 
 _READER = "redproof.runners.verify.inside.readers"
@@ -28,10 +28,12 @@ def added(stage: Added, release: Release, work: Work) -> None:
     env = {name: variables[name] for name in stage.needs_env} | stage.env
     line = " ".join(command)
     if re.search(r"\bredproof (mutate|repro)\b", line):
-        env[WITNESS] = ""  # these run pytest to see it fail
-    with release.lend(work, *release.test_tools, *(["redproof"] if "redproof" in line else [])):
+        env[LOG_VARIABLE] = ""  # these run pytest to see it fail
+    with release.with_tools(
+        work, *release.test_tools, *(["redproof"] if "redproof" in line else [])
+    ):
         observed = observe(release, work, command, tree, env)
-    if observed.testimonies:
+    if observed.logs:
         judge_tests(work, observed)
     else:
         work.must("It", observed.ran)

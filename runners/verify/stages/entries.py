@@ -11,7 +11,7 @@ from typing import NamedTuple
 from packaging.utils import canonicalize_name
 
 from redproof.reports.receipt.model import Result
-from redproof.runners.verify.environment import Environment
+from redproof.runners.verify.environment import CleanEnvironment
 from redproof.runners.verify.inside import load
 from redproof.runners.verify.release import Release
 from redproof.runners.verify.work import AbsentError, Work
@@ -44,9 +44,11 @@ def entry_points(release: Release, work: Work) -> None:
         if needs.extras:
             for extra in set(map(canonicalize_name, needs.extras)) - set(wheel.extras):
                 raise work.stop(f"An entry point needs the extra `{extra}`, which the wheel lacks.")
-            environment = Environment(work.folder / f"env{number}", wheel, release.settings.env)
+            environment = CleanEnvironment(
+                work.folder / f"env{number}", wheel, release.settings.env
+            )
             release.install(environment, work, needs.extras)
-        with release.lend(work, *["pytest"] * needs.pytest, to=environment):
+        with release.with_tools(work, *["pytest"] * needs.pytest, to=environment):
             for one in some:
                 problems = list(_problems(one, release, environment, work))
                 work.counts["passed"] += not problems
@@ -62,7 +64,7 @@ def _extras_of(entry: str, release: Release) -> tuple[str, ...]:
 
 
 def _problems(
-    entry: str | EntryPoint, release: Release, environment: Environment, work: Work
+    entry: str | EntryPoint, release: Release, environment: CleanEnvironment, work: Work
 ) -> Iterator[tuple[str, Result]]:
     python, given = str(environment.python), release.settings.entry_points
     if not isinstance(entry, str):

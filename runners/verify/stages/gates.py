@@ -25,7 +25,7 @@ def cases(release: Release, work: Work) -> None:
             release, "cases", *(f"--target={name}" for name in targets), f"--out={out}"
         )
         try:
-            with release.lend(work, "redproof"):
+            with release.with_tools(work, "redproof"):
                 ran = observe(release, work, command, release.tree(work), {}).ran
         finally:
             _hide_secrets(release, out)
@@ -49,7 +49,7 @@ def repros(release: Release, work: Work) -> None:
     if not files:
         raise AbsentError("no repros")
     command = _redproof(release, "repro", "run", *release.settings.repro_args, *files)
-    with release.lend(work, "redproof"):
+    with release.with_tools(work, "redproof"):
         ran = observe(release, work, command, release.tree(work), {}).ran
     _judge(work, ran, ["files"] * len(files))
 
@@ -60,7 +60,7 @@ def mutation(release: Release, work: Work) -> None:
 
     def gate(folder: Path, *arguments: str) -> Ran:
         command = _redproof(release, "mutate", "--no-cache", *arguments)
-        with release.lend(work, "redproof"):
+        with release.with_tools(work, "redproof"):
             return work.run(command, folder, release.environment.variables)
 
     try:

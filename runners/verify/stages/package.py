@@ -12,7 +12,7 @@ from packaging.utils import canonicalize_name
 from redproof.fixtures.tomlfile import convert
 from redproof.reports.receipt.model import Result
 from redproof.reports.wording import some
-from redproof.runners.verify.environment import Environment
+from redproof.runners.verify.environment import CleanEnvironment
 from redproof.runners.verify.release import Release
 from redproof.runners.verify.requirements import find_needs, parsed
 from redproof.runners.verify.settings import FILE
@@ -85,7 +85,7 @@ def _check_contents(release: Release, work: Work) -> None:
 
 def install(release: Release, work: Work) -> None:
     wheel = release.wheel
-    environment = Environment(release.scratch / "env", wheel, release.settings.env)
+    environment = CleanEnvironment(release.scratch / "env", wheel, release.settings.env)
     release.environment = environment
     release.install(environment, work)
     if altered := environment.altered():
@@ -95,7 +95,7 @@ def install(release: Release, work: Work) -> None:
     later = {each.module for each in scripts if each.extras}
     later -= {each.module for each in scripts if not each.extras}
     tops = [name for name in wheel.tops if name not in later]
-    with release.lend(work):
+    with release.with_tools(work):
         command = [str(environment.python), "-I", "-c", _IMPORT, str(environment.site), *tops]
         work.must("Importing the wheel", work.run(command, work.empty, environment.variables))
     work.counts["imported"] = len(tops)

@@ -1,4 +1,4 @@
-"""Run pytest against the installed wheel, and judge by what the witness saw inside it."""
+"""Run pytest against the installed wheel, and judge by what our plugin logged inside it."""
 
 import json
 from collections import Counter
@@ -17,14 +17,14 @@ from redproof.runners.verify.release import Release
 from redproof.runners.verify.wheel import imported
 from redproof.runners.verify.work import Ran, Work
 
-WITNESS = "REDPROOF_WITNESS"
-_PLUGIN = "redproof_witness"
+LOG_VARIABLE = "REDPROOF_PYTEST_LOG"
+_PLUGIN = "redproof_pytest_log"
 _ANY_PROJECTS = ("*.py", ".*", "README*", "pyproject.toml", "setup.cfg", "tox.ini", "pytest.ini")
 _NO_TESTS = 5  # pytest's exit code
 _ORDER = ("passed", "failed", "skipped", "skipped_files", "xfailed", "xpassed", "deselected")
 
 
-class Testimony(msgspec.Struct):
+class PytestLog(msgspec.Struct):
     """Of one pytest process."""
 
     worker: bool
@@ -38,7 +38,7 @@ class Testimony(msgspec.Struct):
 
 class Observed(NamedTuple):
     ran: Ran
-    testimonies: list[Testimony]
+    logs: list[PytestLog]
     used_the_wheel: bool
 
 
@@ -48,7 +48,7 @@ def tests(release: Release, work: Work) -> None:
 
 def run_pytest(release: Release, work: Work, arguments: Sequence[str]) -> None:
     command = [str(release.environment.python), "-m", "pytest", "-p", _PLUGIN, *arguments]
-    with release.lend(work, *release.test_tools) as installed:
+    with release.with_tools(work, *release.test_tools) as installed:
         observed = observe(release, work, command, release.tree(work), {})
     judge_tests(work, observed)
     for problem in undeclared(release.wheel, installed, release.settings.optional_imports):
@@ -63,26 +63,28 @@ def observe(
     """Run a command in a copy of the sources, and see that the wheel is what it imports."""
     environment = release.environment
     pins = Pins(environment, tree, release.snapshot.digests)
-    folder, mark = work.folder / "witness", work.folder / "imported"
+    folder, mark = work.folder / "pytest_log", work.folder / "imported"
     folder.mkdir()
     (folder / "swaps").write_text(json.dumps(pins.swaps))
     watched = [str(tree / source) for source in _named_data(release)]
     (folder / "watched").write_text(json.dumps(watched))
     info = Path(f"{_PLUGIN}-1.dist-info")
     plugin = {
-        Path(f"{_PLUGIN}.py"): (Path(__file__).parents[1] / "inside/witness.py").read_text("utf-8"),
+        Path(f"{_PLUGIN}.py"): (Path(__file__).parents[1] / "inside/pytest_log.py").read_text(
+            "utf-8"
+        ),
         info / "METADATA": f"Metadata-Version: 2.1\nName: {_PLUGIN}\nVersion: 1\n",
         info / "entry_points.txt": f"[pytest11]\n{_PLUGIN} = {_PLUGIN}\n",
     }
-    variables = {**environment.variables, WITNESS: str(folder), **env}
+    variables = {**environment.variables, LOG_VARIABLE: str(folder), **env}
     with environment.holding(plugin), pins.to_wheel(mark):
         ran = work.run(command, tree, variables)
-    testimonies = [
-        msgspec.convert(json.loads(path.read_bytes()), Testimony) for path in folder.glob("*.json")
+    logs = [
+        msgspec.convert(json.loads(path.read_bytes()), PytestLog) for path in folder.glob("*.json")
     ]
-    loaded = {pair for testimony in testimonies for pair in testimony.modules.items()}
+    loaded = {pair for log in logs for pair in log.modules.items()}
     _judge_imports(release, work, tree, pins, loaded)
-    for path, code in sorted({pair for each in testimonies for pair in each.opened.items()}):
+    for path, code in sorted({pair for each in logs for pair in each.opened.items()}):
         work.find(
             f"{Path(code).relative_to(environment.site)} opened {Path(path).relative_to(tree)} in "
             "the sources, which users will not have. Ship it and find it from the module, or list "
@@ -91,7 +93,7 @@ def observe(
     installed = {str(environment.site / file) for file in release.wheel.modules.values()}
     if proved := installed.intersection(file for _, file in loaded):
         work.notes.append(f"Modules that pytest loaded from the installed wheel: {len(proved)}.")
-    return Observed(ran, testimonies, bool(proved) or mark.exists())
+    return Observed(ran, logs, bool(proved) or mark.exists())
 
 
 def _named_data(release: Release) -> list[str]:
@@ -126,12 +128,12 @@ def _judge_imports(
 
 
 def judge_tests(work: Work, observed: Observed) -> None:
-    ran, testimonies, _ = observed
-    runs = [testimony for testimony in testimonies if not testimony.worker]
+    ran, logs, _ = observed
+    runs = [log for log in logs if not log.worker]
     counts = sum((Counter(run.counts) for run in runs), Counter[str]())
     # Only xdist's workers know, and each of them knows all.
     counts["deselected"] += max(
-        (t.counts.get("deselected", 0) for t in testimonies if t.worker), default=0
+        (t.counts.get("deselected", 0) for t in logs if t.worker), default=0
     )
     work.counts = {name: counts[name] for name in _ORDER if counts[name] or name == "passed"}
     if ran.code not in (0, _NO_TESTS) or counts["failed"]:

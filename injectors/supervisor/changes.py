@@ -7,7 +7,7 @@ import os
 import stat
 from typing import NamedTuple
 
-from redproof.injectors.keeper.operations import Operation
+from redproof.injectors.supervisor.operations import Operation
 
 ROOT = 0
 

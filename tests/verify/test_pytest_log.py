@@ -9,7 +9,7 @@ import sys
 import msgspec
 import pytest
 
-from redproof.runners.verify.inside import witness
+from redproof.runners.verify.inside import pytest_log
 from redproof.runners.verify.secrets import Secrets
 from redproof.runners.verify.settings import Settings
 from redproof.runners.verify.stages import suite
@@ -47,16 +47,16 @@ def test_a_run_that_exits_0_is_judged_by_its_tests(code, arguments, result, coun
     (tmp_path / "pytest.ini").touch()
     (tmp_path / "swaps").write_text("{}")
     (tmp_path / "watched").write_text("[]")
-    shutil.copy(witness.__file__, tmp_path)
-    env = {witness.VARIABLE: str(tmp_path), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
-    command = [sys.executable, "-m", "pytest", "-pwitness", *arguments]
+    shutil.copy(pytest_log.__file__, tmp_path)
+    env = {pytest_log.VARIABLE: str(tmp_path), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    command = [sys.executable, "-m", "pytest", "-ppytest_log", *arguments]
     subprocess.run(command, cwd=tmp_path, env=os.environ | env, check=True)
 
     said = [json.loads(path.read_text()) for path in tmp_path.glob("*.json")]
     work = Work("tests", 1, tmp_path / "work", Secrets(Settings()))
     work.run(["true"], tmp_path, {})
-    testimonies = msgspec.convert(said, list[suite.Testimony])
-    suite.judge_tests(work, suite.Observed(Ran(0, ""), testimonies, True))
+    logs = msgspec.convert(said, list[suite.PytestLog])
+    suite.judge_tests(work, suite.Observed(Ran(0, ""), logs, True))
     stage = work.finish(tmp_path, "log")
     assert (stage.result, stage.counts) == (result, counts)
 
@@ -70,7 +70,7 @@ def test_a_run_that_exits_0_is_judged_by_its_tests(code, arguments, result, coun
 )
 def test_a_command_that_fails_is_not_saved_by_tests_that_passed(ran, reason, tmp_path):
     work = Work("tests", 1, tmp_path / "work", Secrets(Settings()))
-    said = suite.Testimony(worker=False, finished=True, counts={"passed": 1})
+    said = suite.PytestLog(worker=False, finished=True, counts={"passed": 1})
     suite.judge_tests(work, suite.Observed(ran, [said], True))
     stage = work.finish(tmp_path, "log")
     assert (stage.result, reason in stage.reasons[0]) == ("failed", True)

@@ -1,21 +1,21 @@
-"""What a test and its keeper say to each other, over a private socket pair."""
+"""What a test and its supervisor say to each other, over a private socket pair."""
 
 import pickle
 import socket
 from typing import NamedTuple
 
-from redproof.injectors.keeper.operations import Aim, Operation
+from redproof.injectors.supervisor.operations import Aim, Operation
 
 
 class Watch(NamedTuple):
     """Trace what happens to `folder`, into the file `journal`. Refuse changes to `protected`,
-    and note which of the paths in `looks` are read."""
+    and note which of the paths in `reads` are read."""
 
     folder: str
     journal: str | None
     protected: tuple[str, ...] = ()
     aim: Aim | None = None
-    looks: frozenset[str] = frozenset()
+    reads: frozenset[str] = frozenset()
 
     def protects(self, path: str) -> bool:
         """A link may lead to a folder that holds the watched one."""
@@ -34,7 +34,7 @@ class Start(NamedTuple):
 
 
 class Attach(NamedTuple):
-    """Start a program on the keeper's own streams, in a process group."""
+    """Start a program on the supervisor's own streams, in a process group."""
 
     command: list[str]
     env: dict[str, str]
@@ -53,7 +53,7 @@ class Signal(NamedTuple):
     number: int
 
 
-class Sweepout(NamedTuple):
+class KillAll(NamedTuple):
     """Kill everything that was started."""
 
 
@@ -61,10 +61,10 @@ class Arm(NamedTuple):
     aim: Aim | None
 
 
-Request = Start | Attach | Own | Signal | Sweepout | Arm | None
+SupervisorRequest = Start | Attach | Own | Signal | KillAll | Arm | None
 
 
-class Status(NamedTuple):
+class ProgramStatus(NamedTuple):
     """Sent after each request, which `answered` counts, and whenever it changes."""
 
     answered: int = 0
@@ -74,7 +74,7 @@ class Status(NamedTuple):
     fired: Operation | None = None
     trespass: Operation | None = None
     operations: int = 0  # as of the last request
-    looked: frozenset[str] = frozenset()  # as of the last request
+    was_read: frozenset[str] = frozenset()  # as of the last request
     problem: str | None = None
     scratch: str = ""
 

@@ -6,8 +6,8 @@ import pickle
 import stat
 from collections.abc import Callable
 
-from redproof.injectors.keeper.calls import MAKERS, WHOLE_SYNCS, Call, status, within
-from redproof.injectors.keeper.changes import (
+from redproof.injectors.supervisor.calls import MAKERS, WHOLE_SYNCS, PendingCall, status, within
+from redproof.injectors.supervisor.changes import (
     Change,
     Chmod,
     Edit,
@@ -20,15 +20,15 @@ from redproof.injectors.keeper.changes import (
     Write,
     read,
 )
-from redproof.injectors.keeper.elsewhere import Elsewhere
-from redproof.injectors.keeper.maps import MappedFile
-from redproof.injectors.keeper.operations import Kind, Operation
+from redproof.injectors.supervisor.elsewhere import Elsewhere
+from redproof.injectors.supervisor.maps import MappedFile
+from redproof.injectors.supervisor.operations import Kind, Operation
 
 _NAMING = MAKERS | {Kind.RENAME, Kind.EXCHANGE, Kind.LINK, Kind.REMOVE}
 _FALLOC_FL_KEEP_SIZE = 1
 
 
-class Recorder:
+class JournalWriter:
     """The journal is a series of pickles: the folder's nodes, then a `Record` at a time."""
 
     def __init__(self, folder: str, journal: str, log: str) -> None:
@@ -46,7 +46,7 @@ class Recorder:
         for mapped in self._maps.values():
             mapped.close()
 
-    def watch_map(self, call: Call, operation: Operation) -> None:
+    def watch_map(self, call: PendingCall, operation: Operation) -> None:
         node = self._scanner.known(call.before)
         if node is not None and node not in self._maps and call.may_store():
             self._maps[node] = MappedFile(node, operation.path, call.handle)
@@ -57,7 +57,7 @@ class Recorder:
                 operation = Operation(Kind.MAPPED_WRITE, mapped.path)
                 self._append(Record(operation, [*stores], os.path.getsize(self._log)))
 
-    def begin(self, call: Call, operation: Operation) -> Callable[[int], None]:
+    def begin(self, call: PendingCall, operation: Operation) -> Callable[[int], None]:
         """Call this before an operation runs, and what it returns with the operation's result."""
         self.catch_up()
         printed = os.path.getsize(self._log)
@@ -76,7 +76,9 @@ class Recorder:
 
         return finish
 
-    def _changes(self, call: Call, result: int, placement: tuple[int, bool, bool]) -> list[Change]:
+    def _changes(
+        self, call: PendingCall, result: int, placement: tuple[int, bool, bool]
+    ) -> list[Change]:
         if call.kind is Kind.CREATE and call.flags & os.O_TMPFILE == os.O_TMPFILE:
             handle = call.tracee.descriptor(result)
             made = self._scanner.new(os.stat(handle))
@@ -110,7 +112,7 @@ class Recorder:
             changes.append(Write(node, 0, read(call.handle)))
         return changes
 
-    def _naming(self, call: Call) -> list[Change]:
+    def _naming(self, call: PendingCall) -> list[Change]:
         paths = [call.path] if call.destination is None else [call.path, call.destination]
         inside = [path for path in paths if within(self._folder, path) not in (None, ".")]
         unknown = call.before is None and call.path not in self._unnamed

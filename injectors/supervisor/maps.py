@@ -2,7 +2,7 @@
 
 import os
 
-from redproof.injectors.keeper.changes import Edit, Write, apply
+from redproof.injectors.supervisor.changes import Edit, Write, apply
 
 _PAGE = 4096
 _LARGEST = 64 << 20  # it is read at every operation

@@ -6,8 +6,8 @@ import struct
 from enum import Enum, auto
 from typing import NamedTuple
 
-from redproof.injectors.keeper.linux import Machine
-from redproof.injectors.keeper.operations import Kind
+from redproof.injectors.supervisor.linux import Machine
+from redproof.injectors.supervisor.operations import Kind
 
 
 class By(Enum):
@@ -124,7 +124,7 @@ def names_by_number(machine: Machine) -> dict[int, str]:
     return {number: name for number, name in numbered if number is not None}
 
 
-def seccomp_filter(machine: Machine, *, looks: bool) -> bytes:
+def seccomp_filter(machine: Machine, *, reads: bool) -> bytes:
     """Stop at the calls above. Refuse io_uring and reflinks, as many systems do: they would hide
     writes, and programs fall back to plain ones."""
     allow, trace = _step(_RETURN, _ALLOW), _step(_RETURN, _TRACE)

@@ -10,15 +10,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from redproof.injectors.crash import folders, points
-from redproof.injectors.crash.looks import Looks
-from redproof.injectors.crash.recording import Recording
+from redproof.injectors.crash.check_reads import CheckReads
 from redproof.injectors.crash.runs import Run, Runner
 from redproof.injectors.crash.states import State, killed_at, tree_of
+from redproof.injectors.crash.trace import Trace
 from redproof.injectors.crash.tree import Tree
-from redproof.injectors.keeper.calls import within
-from redproof.injectors.keeper.messages import Watch
-from redproof.injectors.keeper.operations import Aim
 from redproof.injectors.process.process import StrPath, tail
+from redproof.injectors.supervisor.calls import within
+from redproof.injectors.supervisor.messages import Watch
+from redproof.injectors.supervisor.operations import Aim
 from redproof.injectors.sweep import (
     CheckError,
     NeverFiredError,
@@ -48,7 +48,7 @@ class Aftermath:
 Check = Callable[[Aftermath], object] | str
 
 
-class Bench:
+class SweptCopy:
     def __init__(
         self,
         command: list[str],
@@ -73,17 +73,17 @@ class Bench:
         os.mkdir(os.path.dirname(self._copy))
         self._pristine = folders.load_for_copy(self._original, self._copy)
         self._protected = folders.reach(self._original)
-        self._stage = folders.Stage(self._copy)
+        self._layout = folders.Layout(self._copy)
         self._runner = Runner(self._copy, self._scratch / "log", env, timeout)
         cleanup.callback(self._runner.close)
-        self._stage.set(self._pristine)
+        self._layout.set(self._pristine)
         program = os.path.join(self._copy, command[0]) if "/" in command[0] else command[0]
         if not shutil.which(program, path=env.get("PATH")):
             raise UsageError(f"cannot run {command[0]}: no such program, as seen from the copy")
         self._recorded = False
         self._refusal: UsageError | None = None
 
-    def record(self, sweep: Sweep) -> tuple[Recording, list[str]]:
+    def trace(self, sweep: Sweep) -> tuple[Trace, list[str]]:
         journal = self._scratch / "journal"
         run = self._last = self._run(journal=str(journal))
         if run.returncode != 0:
@@ -92,11 +92,11 @@ class Bench:
         if run.lingered:
             sweep.note("the command left idle processes behind, which were killed")
         self._recorded = True
-        recording = Recording(journal, run.output)
-        return recording, recording.unseen(self._copy)
+        trace = Trace(journal, run.output)
+        return trace, trace.unseen(self._copy)
 
-    def check_unharmed(self, recording: Recording) -> None:
-        self._looks = Looks(recording, self._original, self._copy)
+    def check_unharmed(self, trace: Trace) -> None:
+        self._reads = CheckReads(trace, self._original, self._copy)
         try:
             self._judge(_UNHARMED, 0, self._last.text)
         except RedproofError:
@@ -105,18 +105,18 @@ class Bench:
             raise NoEvidenceError(f"{_UNHARMED.where}, {explain(error)}") from error
 
     def refuse_a_blind_check(self) -> None:
-        if names := self._looks.only_in_the_original():
+        if names := self._reads.only_in_the_original():
             raise NoEvidenceError(
                 f"the check read {os.path.normpath(os.path.join(self._original, names[0]))}, which "
                 "no fault reaches, and not that of the copy: it must read the copy, "
                 + ("at `after.folder`" if callable(self._check) else "by relative paths")
             )
 
-    def attempt(self, sweep: Sweep, plan: points.Fault | State, recording: Recording) -> None:
+    def attempt(self, sweep: Sweep, plan: points.FaultPoint | State, trace: Trace) -> None:
         if isinstance(plan, State):
             run, point = self._build(plan)
         else:
-            run, point = self._inject(sweep, plan, recording)
+            run, point = self._inject(sweep, plan, trace)
         left = folders.load(self._copy) if self._keep else {}
         with sweep.trying(point):
             if not run.fired and not isinstance(point, State):
@@ -132,29 +132,29 @@ class Bench:
             raise self._refusal
 
     def _build(self, state: State) -> tuple[Run, Point]:
-        self._stage.set(tree_of(state))
+        self._layout.set(tree_of(state))
         return Run(-signal.SIGKILL, state.output.encode(), None), state
 
-    def _inject(self, sweep: Sweep, fault: points.Fault, recording: Recording) -> tuple[Run, Point]:
+    def _inject(self, sweep: Sweep, fault: points.FaultPoint, trace: Trace) -> tuple[Run, Point]:
         lengths = set()
         for aim in (fault.aim, fault.aim, fault.fallback, fault.fallback):
             run = self._run(aim)
             if run.fired and aim is fault.fallback:
                 sweep.note("runs differ, so some faults hit another path than was recorded")
-                where = f"{fault.how} {recording.describe(fault.number, run.fired)}"
+                where = f"{fault.how} {trace.describe(fault.number, run.fired)}"
                 return run, Point(fault.key, where)
             if run.fired or run.returncode != 0:
                 return run, fault
             lengths.add(run.operations)
-        # A race may not go the same way again, but the recording shows what a kill would have left.
-        racy = 0 not in lengths and (recording.writers() > 1 or len(lengths) > 1)
+        # A race may not go the same way again, but the trace shows what a kill would have left.
+        racy = 0 not in lengths and (trace.writers() > 1 or len(lengths) > 1)
         if not racy or fault.aim.error is not None:
             return run, fault
-        sweep.note(f"no later run had {fault.key}, so its state was built from the recording")
-        return self._build(killed_at(recording, fault.number + fault.aim.after, fault))
+        sweep.note(f"no later run had {fault.key}, so its state was built from the trace")
+        return self._build(killed_at(trace, fault.number + fault.aim.after, fault))
 
     def _run(self, aim: Aim | None = None, journal: str | None = None) -> Run:
-        self._stage.set(self._pristine)
+        self._layout.set(self._pristine)
         run = self._runner.run(self._command, Watch(self._copy, journal, self._protected, aim))
         self._refuse_trespass("command", run.trespass)
         return run
@@ -169,11 +169,11 @@ class Bench:
             raise self._refusal
 
     def _judge(self, point: Point, returncode: int, output: str) -> None:
-        watch = Watch(self._copy, None, self._protected, looks=self._looks.paths)
+        watch = Watch(self._copy, None, self._protected, reads=self._reads.paths)
         if callable(self._check):
             trespasses: list[str] = []
             try:
-                with self._looks.in_this_process(watch, trespasses):
+                with self._reads.in_this_process(watch, trespasses):
                     judge(self._check(Aftermath(Path(self._copy), point, returncode, output)))
             finally:
                 self._refuse_trespass("check", ", ".join(trespasses))
@@ -183,7 +183,7 @@ class Bench:
         env = {"REDPROOF_EXIT": str(returncode), "REDPROOF_OUTPUT": str(printed)}
         run = self._runner.run(["/bin/sh", "-c", self._check], watch, env)
         self._refuse_trespass("check", run.trespass)
-        self._looks.seen |= run.looked
+        self._reads.seen |= run.was_read
         if run.returncode in _NOT_RUNNABLE and point is _UNHARMED:
             raise UsageError(f"the check cannot be run: it {self._ending(run)}")
         if run.returncode != 0:
@@ -193,7 +193,7 @@ class Bench:
         if self._keep:
             self._keep.mkdir(parents=True, exist_ok=True)
             name = "".join(c if c.isalnum() or c in "._" else "-" for c in point.key)[:50]
-            folders.Stage(tempfile.mkdtemp(prefix=f"{name}-", dir=self._keep.resolve())).set(left)
+            folders.Layout(tempfile.mkdtemp(prefix=f"{name}-", dir=self._keep.resolve())).set(left)
             sweep.note(f"the failing states, as they were before the check, are in {self._keep}")
 
     def _ending(self, run: Run) -> str:

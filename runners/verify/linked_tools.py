@@ -1,7 +1,7 @@
-"""Lend the clean environment pytest or redproof, with what they require, from our own.
+"""Link pytest or redproof, with what they require, from our environment into the clean one.
 
-That needs no index, and works however redproof was installed. A loan lasts for one stage, since it
-could hide a dependency that the project forgot to declare.
+That needs no index, and works however redproof was installed. The links last for one stage, since
+they could hide a dependency that the project forgot to declare.
 """
 
 import contextlib
@@ -15,7 +15,7 @@ from pathlib import Path
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from redproof.runners.verify.environment import Environment, script
+from redproof.runners.verify.environment import CleanEnvironment, script
 from redproof.runners.verify.work import Work
 
 _PACKAGES = ("cases", "fixtures", "injectors", "reports", "runners")
@@ -23,33 +23,35 @@ _SCRIPTS = {"pytest": "pytest", "redproof": "redproof.runners"}
 
 
 @contextlib.contextmanager
-def lending(
-    environment: Environment, work: Work, names: Iterable[str]
+def linking(
+    environment: CleanEnvironment, work: Work, names: Iterable[str]
 ) -> Iterator[dict[str, Distribution]]:
     """Gives all that the environment then has."""
-    folder = Path(tempfile.mkdtemp(prefix="lent", dir=work.folder))
-    lent = _missing(environment, work, names)
-    for name, each in lent.items():
+    folder = Path(tempfile.mkdtemp(prefix="linked", dir=work.folder))
+    linked = _missing(environment, work, names)
+    for name, each in linked.items():
         _link(name, each, folder, work)
     scripts = {
         environment.python.with_name(name): script(environment.python, "-P", "-m", module)
         for name, module in _SCRIPTS.items()
-        if name in lent and not environment.python.with_name(name).exists()
+        if name in linked and not environment.python.with_name(name).exists()
     }
     site, folder_name = ascii(str(environment.site)), ascii(str(folder))
     ahead = f"import sys; sys.path.insert(sys.path.index({site}), {folder_name})\n"
-    with environment.holding({Path("redproof-lent.pth"): ahead, **scripts}):
+    with environment.holding({Path("redproof-linked.pth"): ahead, **scripts}):
         for path in scripts:
             path.chmod(0o755)
-        yield environment.distributions() | lent
+        yield environment.distributions() | linked
 
 
-def _missing(environment: Environment, work: Work, names: Iterable[str]) -> dict[str, Distribution]:
+def _missing(
+    environment: CleanEnvironment, work: Work, names: Iterable[str]
+) -> dict[str, Distribution]:
     """What the environment lacks, or has in a version that will not do."""
     present = environment.distributions()
     exact = f"redproof=={distribution('redproof').version}"  # we read its reports
     wanted = [Requirement(exact if name == "redproof" else name) for name in names]
-    lent: dict[str, Distribution] = {}
+    linked: dict[str, Distribution] = {}
     followed = set()
     while wanted:
         requirement = wanted.pop()
@@ -60,21 +62,21 @@ def _missing(environment: Environment, work: Work, names: Iterable[str]) -> dict
         ):
             continue
         try:
-            lent[name] = distribution(name)
+            linked[name] = distribution(name)
         except PackageNotFoundError:
             raise work.stop(f"redproof needs {name}, which is missing. Install it.") from None
         for extra in {"", *requirement.extras}:
             if (name, extra) not in followed:
                 followed.add((name, extra))
-                needs = map(Requirement, lent[name].requires or [])
+                needs = map(Requirement, linked[name].requires or [])
                 wanted += (n for n in needs if not n.marker or n.marker.evaluate({"extra": extra}))
-    return lent
+    return linked
 
 
-def _link(name: str, lent: Distribution, folder: Path, work: Work) -> None:
-    if not lent.files:
+def _link(name: str, linked: Distribution, folder: Path, work: Work) -> None:
+    if not linked.files:
         raise work.stop(f"{name} does not list its files. Install it with pip or uv.")
-    tops = {file.parts[0] for file in lent.files} - {"..", "/", "__pycache__"}
+    tops = {file.parts[0] for file in linked.files} - {"..", "/", "__pycache__"}
     if name == "redproof":  # an editable install lists none of its code
         tops = {top for top in tops if top.endswith(".dist-info")}
         (folder / name).mkdir()
@@ -84,4 +86,4 @@ def _link(name: str, lent: Distribution, folder: Path, work: Work) -> None:
             (folder / name / package).symlink_to(Path(spec.origin).parent)
     for top in tops:
         if not os.path.lexists(folder / top):
-            (folder / top).symlink_to(str(lent.locate_file(top)))
+            (folder / top).symlink_to(str(linked.locate_file(top)))

@@ -1,4 +1,4 @@
-"""The keeper and its tracer at moments that a sweep meets only by chance."""
+"""The supervisor and its tracer at moments that a sweep meets only by chance."""
 
 import fcntl
 import os
@@ -13,11 +13,11 @@ import pytest
 from redproof.injectors.crash import TracedProcess
 from redproof.injectors.crash.tree import grow
 from redproof.injectors.deadline import Deadline, pause
-from redproof.injectors.keeper.changes import ROOT, Entry, Names, Scanner, Write
-from redproof.injectors.keeper.client import KeeperClient
-from redproof.injectors.keeper.maps import MappedFile
-from redproof.injectors.keeper.messages import Start, Watch
 from redproof.injectors.process import ProcessError
+from redproof.injectors.supervisor.changes import ROOT, Entry, Names, Scanner, Write
+from redproof.injectors.supervisor.client import SupervisorClient
+from redproof.injectors.supervisor.maps import MappedFile
+from redproof.injectors.supervisor.messages import Start, Watch
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="adopts orphans, and traces")
 
@@ -33,35 +33,37 @@ def start(command, watch=None):
     return Start(command, "/", dict(os.environ), os.devnull, watch)
 
 
-def test_a_keeper_that_is_terminated_ends_what_it_keeps():
-    with closing(KeeperClient()) as keeper:
-        kept = psutil.Process(keeper.ask(start(["sleep", "600"])).pid)
-        os.kill(keeper.pid, signal.SIGTERM)
+def test_a_supervisor_that_is_terminated_ends_what_it_keeps():
+    with closing(SupervisorClient()) as supervisor:
+        kept = psutil.Process(supervisor.ask(start(["sleep", "600"])).pid)
+        os.kill(supervisor.pid, signal.SIGTERM)
         kept.wait(30)
         assert not kept.is_running()
 
 
-def test_more_orphans_than_one_batch_are_all_reaped(keeper, python):
-    # They have all ended before their parent does, so the keeper is woken only once.
+def test_more_orphans_than_one_batch_are_all_reaped(supervisor, python):
+    # They have all ended before their parent does, so the supervisor is woken only once.
     program = python("""
         for child in [os.fork() or os._exit(0) for _ in range(300)]:
             os.waitid(os.P_PID, child, os.WEXITED | os.WNOWAIT)
     """)
-    keeper.ask(start(program))
-    assert keeper.wait(lambda status: status.childless, 30)
-    assert keeper.ask().returncode == 0
+    supervisor.ask(start(program))
+    assert supervisor.wait(lambda status: status.childless, 30)
+    assert supervisor.ask().returncode == 0
 
 
-def test_a_program_whose_folder_cannot_be_recorded_does_not_run(keeper, one_keeper, tmp_path):
+def test_a_program_whose_folder_cannot_be_recorded_does_not_run(
+    supervisor, one_supervisor, tmp_path
+):
     command, missing = ["mkdir", str(tmp_path / "ran")], tmp_path / "missing"
-    keeper.ask(start(command, Watch(str(missing), str(tmp_path / "journal"))))
-    assert keeper.wait(lambda status: status.returncode == 127, 30)
+    supervisor.ask(start(command, Watch(str(missing), str(tmp_path / "journal"))))
+    assert supervisor.wait(lambda status: status.returncode == 127, 30)
     with pytest.raises(ProcessError, match=r"cannot trace the program: .* No such file"):
         TracedProcess(command, folder=missing).start()
     assert not (tmp_path / "ran").exists()
 
 
-def test_operations_wait_their_turn_and_a_death_gives_it_up(one_keeper, folder, python):
+def test_operations_wait_their_turn_and_a_death_gives_it_up(one_supervisor, folder, python):
     (folder / "leased").touch()
     command = python("""
         import _signal as signal
@@ -90,7 +92,7 @@ def test_operations_wait_their_turn_and_a_death_gives_it_up(one_keeper, folder, 
         for waiting in (workers["killed"], workers["admitted"]):
             waiting.send_signal(signal.SIGUSR1)
             until(lambda waiting=waiting: waiting.status() == psutil.STATUS_TRACING_STOP)
-        for _ in range(2):  # between two answers, the keeper deals with all that have stopped
+        for _ in range(2):  # between two answers, the supervisor deals with all that have stopped
             assert program.running
         assert os.listdir(folder) == ["leased"]
 
@@ -102,7 +104,7 @@ def test_operations_wait_their_turn_and_a_death_gives_it_up(one_keeper, folder, 
 
 
 def test_a_process_that_is_born_during_a_kill_is_killed_too():
-    from redproof.injectors.keeper.tracer import Tracer
+    from redproof.injectors.supervisor.tracer import Tracer
 
     tracer = Tracer()
     tracer.kill_all()
@@ -114,7 +116,7 @@ def test_a_process_that_is_born_during_a_kill_is_killed_too():
 
 @pytest.mark.parametrize(("size", "seen"), [(8, [Write(7, 0, b"A")]), (9, [])])
 def test_a_map_is_compared_only_up_to_a_size(tmp_path, monkeypatch, size, seen):
-    monkeypatch.setattr("redproof.injectors.keeper.maps._LARGEST", 8)
+    monkeypatch.setattr("redproof.injectors.supervisor.maps._LARGEST", 8)
     path = tmp_path / "mapped"
     path.write_bytes(bytes(size))
     with closing(MappedFile(7, "mapped", str(path))) as mapped:

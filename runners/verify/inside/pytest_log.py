@@ -16,8 +16,8 @@ from typing import Any
 
 import pytest
 
-VARIABLE = "REDPROOF_WITNESS"
-"""The folder for the testimony. It holds `swaps`, from each source to its installed twin, and
+VARIABLE = "REDPROOF_PYTEST_LOG"
+"""The folder for the log. It holds `swaps`, from each source to its installed twin, and
 `watched`, the sources that the shipped code must not open."""
 _opened: dict[str, str] = {}
 
@@ -64,12 +64,12 @@ def pytest_load_initial_conftests(early_config: Any) -> None:
     if folder := os.environ.get(VARIABLE):
         swaps, watched = (json.loads(Path(folder, n).read_bytes()) for n in ("swaps", "watched"))
         _load_installed_twins(swaps)
-        early_config.pluginmanager.register(Witness(Path(folder)))
+        early_config.pluginmanager.register(RunLogger(Path(folder)))
         if watched:
             _watch(set(watched), set(swaps.values()))
 
 
-class Witness:
+class RunLogger:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._outcomes: dict[str, str] = {}
@@ -112,7 +112,7 @@ class Witness:
             if issubclass(type(module), type(sys))
         }
         files = {name: space.get("__file__") for name, space in spaces.items()}
-        testimony = {
+        log = {
             "worker": hasattr(session.config, "workerinput"),
             "finished": True,
             "counts": counts,
@@ -121,4 +121,4 @@ class Witness:
             "opened": _opened,
             "modules": {n: os.path.realpath(f) for n, f in files.items() if isinstance(f, str)},
         }
-        self._file.write_text(json.dumps(testimony))
+        self._file.write_text(json.dumps(log))

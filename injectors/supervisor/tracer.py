@@ -10,11 +10,11 @@ import signal
 from collections import deque
 from collections.abc import Callable
 
-from redproof.injectors.keeper import calls, linux, syscalls
-from redproof.injectors.keeper.messages import Watch
-from redproof.injectors.keeper.operations import UNNAMED, Aim, Kind, Operation
-from redproof.injectors.keeper.recorder import Recorder
-from redproof.injectors.keeper.tracee import Tracee
+from redproof.injectors.supervisor import calls, linux, syscalls
+from redproof.injectors.supervisor.journal import JournalWriter
+from redproof.injectors.supervisor.messages import Watch
+from redproof.injectors.supervisor.operations import UNNAMED, Aim, Kind, Operation
+from redproof.injectors.supervisor.tracee import Tracee
 
 _RETURNING = signal.SIGTRAP | 0x80
 
@@ -27,24 +27,24 @@ class Tracer:
         self._returning: dict[int, list[Callable[[int], None]]] = {}
         self._turn: int | None = None
         self._queue: deque[int] = deque()
-        self._recorder: Recorder | None = None
+        self._journal: JournalWriter | None = None
 
     def filter(self, watch: Watch) -> bytes:
-        return syscalls.seccomp_filter(self._machine, looks=bool(watch.looks))
+        return syscalls.seccomp_filter(self._machine, reads=bool(watch.reads))
 
     def begin(self, watch: Watch, log: str, pid: int) -> None:
         self._watch = watch
         self._killing = False
         self.operations = 0
         self._linked_in: set[str] = set()  # /proc still shows these where they were made
-        self.looked: set[str] = set()
+        self.was_read: set[str] = set()
         self.trespass: Operation | None = None
         self.arm(watch.aim)
-        if self._recorder:
-            self._recorder.close()
-            self._recorder = None
+        if self._journal:
+            self._journal.close()
+            self._journal = None
         if watch.journal:
-            self._recorder = Recorder(watch.folder, watch.journal, log)
+            self._journal = JournalWriter(watch.folder, watch.journal, log)
         linux.seize(pid)
         self._threads.add(pid)
 
@@ -76,8 +76,8 @@ class Tracer:
 
     def gone(self, tid: int) -> None:
         self._forget(tid)
-        if self._recorder and not self._returning:
-            self._recorder.catch_up()
+        if self._journal and not self._returning:
+            self._journal.catch_up()
         self._admit()
 
     def kill_all(self) -> None:
@@ -103,8 +103,8 @@ class Tracer:
         number, *arguments = linux.syscall(tid)
         entry = Tracee(tid), self._names[number], tuple(arguments)
         try:
-            if self._watch.looks:
-                self.looked |= self._watch.looks.intersection(calls.looked_at(*entry))
+            if self._watch.reads:
+                self.was_read |= self._watch.reads.intersection(calls.looked_at(*entry))
             call = calls.decode(*entry)
             if call and not self._inspect(tid, call):
                 return
@@ -112,7 +112,7 @@ class Tracer:
             pass
         linux.resume(tid, linux.UNTIL_RETURN if tid in self._returning else linux.CONTINUE)
 
-    def _inspect(self, tid: int, call: calls.Call) -> bool:
+    def _inspect(self, tid: int, call: calls.PendingCall) -> bool:
         """Say whether the thread may go on."""
         if call.path in self._linked_in and call.before and call.before.st_nlink:
             call = call._replace(path=f"{self._watch.folder}/{UNNAMED}")
@@ -123,22 +123,22 @@ class Tracer:
             self.trespass = Operation(call.kind, call.path, call.destination)
             self.kill_all()
             return False
-        operation = None if self._watch.looks else call.operation(self._watch.folder)
+        operation = None if self._watch.reads else call.operation(self._watch.folder)
         if operation is None:
-            if self._recorder:
-                self._recorder.elsewhere.see(call)
+            if self._journal:
+                self._journal.elsewhere.see(call)
         elif self._turn is not None:
             self._queue.append(tid)  # it is decoded again in its turn: the folder may change
             return False
         elif call.kind is not Kind.MAPPED_WRITE:
             return self._operate(tid, call, operation)
-        elif self._recorder:
-            self._recorder.watch_map(call, operation)
+        elif self._journal:
+            self._journal.watch_map(call, operation)
         return True
 
-    def _operate(self, tid: int, call: calls.Call, operation: Operation) -> bool:
+    def _operate(self, tid: int, call: calls.PendingCall, operation: Operation) -> bool:
         self.operations += 1
-        on_return = [self._recorder.begin(call, operation)] if self._recorder else []
+        on_return = [self._journal.begin(call, operation)] if self._journal else []
         if aim := self._due(operation):
             if aim.error is not None:
                 linux.refuse(tid, self._machine, aim.error)

@@ -12,10 +12,10 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import PurePosixPath
 from typing import Any
 
-from redproof.injectors.crash.recording import Recording
-from redproof.injectors.keeper.calls import within
-from redproof.injectors.keeper.messages import Watch
-from redproof.injectors.keeper.syscalls import WRITING
+from redproof.injectors.crash.trace import Trace
+from redproof.injectors.supervisor.calls import within
+from redproof.injectors.supervisor.messages import Watch
+from redproof.injectors.supervisor.syscalls import WRITING
 
 # For each audit event, the positions of its paths, each with that of its directory's descriptor.
 _CHANGES: dict[str, dict[int, int | None]] = {
@@ -31,10 +31,10 @@ _CHANGES: dict[str, dict[int, int | None]] = {
 _listeners: list[Callable[[str, tuple[Any, ...]], None]] = []
 
 
-class Looks:
-    def __init__(self, recording: Recording, original: str, copy: str) -> None:
+class CheckReads:
+    def __init__(self, trace: Trace, original: str, copy: str) -> None:
         self._original, self._copy = original, copy
-        changed = recording.changed_paths()
+        changed = trace.changed_paths()
         listings = {f"{parent}/" for path in changed for parent in PurePosixPath(path).parents}
         self._names = {
             os.path.normpath(f"{root}/{name}") + "/" * name.endswith("/"): name

@@ -4,9 +4,18 @@ import hashlib
 import os
 from collections.abc import Iterator
 
-from redproof.injectors.keeper.calls import MAKERS, Call, status
-from redproof.injectors.keeper.changes import Change, Chmod, Entry, Names, Node, Write, inode, read
-from redproof.injectors.keeper.operations import Kind
+from redproof.injectors.supervisor.calls import MAKERS, PendingCall, status
+from redproof.injectors.supervisor.changes import (
+    Change,
+    Chmod,
+    Entry,
+    Names,
+    Node,
+    Write,
+    inode,
+    read,
+)
+from redproof.injectors.supervisor.operations import Kind
 
 Inode = tuple[int, int]
 
@@ -18,7 +27,7 @@ class Elsewhere:
         self._modes: dict[Inode, int] = {}  # as last synced
         self._names: dict[Inode, set[str]] = {}
 
-    def see(self, call: Call) -> None:
+    def see(self, call: PendingCall) -> None:
         """A call that is about to run."""
         if call.kind in MAKERS or call.destination:
             directory, name = os.path.split(call.destination or call.path)
@@ -55,7 +64,7 @@ class Elsewhere:
             yield Chmod(node.id, node.mode)
         yield from (Names((Entry(node.id, name, entries[name]),)) for name in sorted(entries))
 
-    def _sync(self, call: Call, key: Inode, size: int) -> None:
+    def _sync(self, call: PendingCall, key: Inode, size: int) -> None:
         if call.name == "fsync":
             self._modes.pop(key, None)
         if call.name != "msync" or any(0 in s and s.stop >= size for s in call.synced_spans()):

@@ -1,4 +1,4 @@
-"""The test's side of a keeper."""
+"""The test's side of a supervisor."""
 
 import contextlib
 import select
@@ -10,41 +10,41 @@ from collections.abc import Callable
 from typing import cast
 
 from redproof.injectors.deadline import Deadline
-from redproof.injectors.keeper.messages import Request, Status, receive, send
+from redproof.injectors.supervisor.messages import ProgramStatus, SupervisorRequest, receive, send
 
 _TURN = 0.02  # how long one waiting thread keeps the others out
 
 
-class KeeperClient:
+class SupervisorClient:
     def __init__(self, *, attached: bool = False) -> None:
-        """An `attached` keeper has our terminal and streams, to hand to its program."""
+        """An `attached` supervisor has our terminal and streams, to hand to its program."""
         self._channel, theirs = socket.socketpair()
         self._channel.setblocking(True)
         streams = None if attached else subprocess.DEVNULL
         with theirs:
             # Not in our group, so that Ctrl-C reaches the test and leaves it to clean up.
-            self._keeper = subprocess.Popen(
-                [sys.executable, "-P", "-m", "redproof.injectors.keeper", str(theirs.fileno())],
+            self._supervisor = subprocess.Popen(
+                [sys.executable, "-P", "-m", "redproof.injectors.supervisor", str(theirs.fileno())],
                 pass_fds=[theirs.fileno()],
                 stdin=streams,
                 stdout=streams,
                 start_new_session=not attached,
                 process_group=0 if attached else None,
             )
-        self.pid = self._keeper.pid
+        self.pid = self._supervisor.pid
         self._lock = threading.RLock()
-        self._status = Status()
+        self._status = ProgramStatus()
 
-    def ask(self, request: Request = None) -> Status:
+    def ask(self, request: SupervisorRequest = None) -> ProgramStatus:
         """Have a request carried out, and return a status that is no older than it."""
         with self._lock:
             answered = self._status.answered
             send(self._channel, request)
             while self._status.answered == answered:
-                self._status = cast(Status, receive(self._channel))
+                self._status = cast(ProgramStatus, receive(self._channel))
             return self._status
 
-    def wait(self, until: Callable[[Status], bool], seconds: float) -> bool:
+    def wait(self, until: Callable[[ProgramStatus], bool], seconds: float) -> bool:
         deadline = Deadline(seconds)
         poller = select.poll()
         poller.register(self._channel, select.POLLIN)
@@ -52,7 +52,7 @@ class KeeperClient:
             news = poller.poll(min(deadline.left, _TURN) * 1000)
             with self._lock:
                 if news and poller.poll(0):
-                    self._status = cast(Status, receive(self._channel))
+                    self._status = cast(ProgramStatus, receive(self._channel))
             if not news and not deadline.left:
                 return False
         return True
@@ -64,8 +64,8 @@ class KeeperClient:
             self._channel.shutdown(socket.SHUT_RDWR)
         self._channel.close()
         try:
-            self._keeper.wait()
+            self._supervisor.wait()
         finally:
-            while self._keeper.returncode is None:  # told to stop meanwhile, as we are doing
+            while self._supervisor.returncode is None:  # told to stop meanwhile, as we are doing
                 with contextlib.suppress(KeyboardInterrupt):
-                    self._keeper.wait()
+                    self._supervisor.wait()

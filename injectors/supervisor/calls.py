@@ -7,9 +7,9 @@ import stat
 import sys
 from typing import NamedTuple
 
-from redproof.injectors.keeper.operations import UNNAMED, Kind, Operation
-from redproof.injectors.keeper.syscalls import LOOKS, SYSCALLS, WRITING, By, Syscall
-from redproof.injectors.keeper.tracee import Tracee
+from redproof.injectors.supervisor.operations import UNNAMED, Kind, Operation
+from redproof.injectors.supervisor.syscalls import LOOKS, SYSCALLS, WRITING, By, Syscall
+from redproof.injectors.supervisor.tracee import Tracee
 
 _AT_SYMLINK_NOFOLLOW, _AT_SYMLINK_FOLLOW, _RENAME_EXCHANGE = 0x100, 0x400, 2
 _RWF_DSYNC, _RWF_SYNC, _RWF_APPEND = 0x2, 0x4, 0x10
@@ -22,7 +22,7 @@ WHOLE_SYNCS = ("sync", "syncfs")
 MAKERS = frozenset({Kind.CREATE, Kind.MKDIR, Kind.SYMLINK})
 
 
-class Call(NamedTuple):
+class PendingCall(NamedTuple):
     """Paths are real and absolute. `handle` reaches the file even if it has lost its name."""
 
     name: str
@@ -91,7 +91,7 @@ def status(path: str) -> os.stat_result | None:
         return None
 
 
-def decode(tracee: Tracee, name: str, arguments: tuple[int, ...]) -> Call | None:
+def decode(tracee: Tracee, name: str, arguments: tuple[int, ...]) -> PendingCall | None:
     """None for a call that can change no file: one on a pipe, or one that is sure to fail."""
     if name in LOOKS:
         return None
@@ -121,7 +121,7 @@ def decode(tracee: Tracee, name: str, arguments: tuple[int, ...]) -> Call | None
         kind = Kind.SYNC
     if kind is None or (kind in MAKERS and not os.path.isdir(os.path.dirname(path))):
         return None
-    return Call(name, kind, path, handle, before, destination, flags, arguments, tracee)
+    return PendingCall(name, kind, path, handle, before, destination, flags, arguments, tracee)
 
 
 def looked_at(tracee: Tracee, name: str, arguments: tuple[int, ...]) -> list[str]:

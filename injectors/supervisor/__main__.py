@@ -1,4 +1,4 @@
-"""The keeper's loop. The argument is the descriptor of its end of the socket pair."""
+"""The supervisor's loop. The argument is the descriptor of its end of the socket pair."""
 
 import contextlib
 import os
@@ -10,15 +10,15 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, NoReturn
 
 from redproof.injectors.deadline import Deadline, pause
-from redproof.injectors.keeper import linux, marks
-from redproof.injectors.keeper.messages import (
+from redproof.injectors.supervisor import linux, marks
+from redproof.injectors.supervisor.messages import (
     Arm,
     Attach,
+    KillAll,
     Own,
+    ProgramStatus,
     Signal,
     Start,
-    Status,
-    Sweepout,
     receive,
     send,
 )
@@ -26,17 +26,17 @@ from redproof.injectors.keeper.messages import (
 if TYPE_CHECKING:
     import psutil
 
-    from redproof.injectors.keeper.tracer import Tracer
+    from redproof.injectors.supervisor.tracer import Tracer
 
 _REAP_BATCH = 256  # a busy tracee must not keep requests waiting
 _GRACE = 2  # seconds between SIGTERM and SIGKILL
 _IGNORED_BY_PYTHON = (signal.SIGPIPE, signal.SIGXFSZ)
 
 
-class Keeper:
+class Supervisor:
     def __init__(self, channel: socket.socket) -> None:
         self._channel = channel
-        self._status = self._sent = Status()
+        self._status = self._sent = ProgramStatus()
         self._tracer: Tracer | None = None
         self._mark: str | None = None
         self._scratch = contextlib.ExitStack()
@@ -70,7 +70,7 @@ class Keeper:
             with self._scratch:
                 if self._mark:
                     self._end_owned(self._mark)
-                self._sweep_out()
+                self._kill_all()
 
     def _obey(self, request: object) -> None:
         match request:
@@ -82,19 +82,19 @@ class Keeper:
                 self._own(request)
             case Signal(number) if self._status.returncode is None:
                 os.kill(self._status.pid, number)
-            case Sweepout():
-                self._sweep_out()
+            case KillAll():
+                self._kill_all()
             case Arm(aim) if self._tracer:
                 self._tracer.arm(aim)
         self._status = self._status._replace(answered=self._status.answered + 1)
         if self._tracer:
             self._status = self._status._replace(
-                operations=self._tracer.operations, looked=frozenset(self._tracer.looked)
+                operations=self._tracer.operations, was_read=frozenset(self._tracer.was_read)
             )
 
     def _start(self, start: Start) -> None:
         if start.watch and not self._tracer:
-            from redproof.injectors.keeper.tracer import Tracer
+            from redproof.injectors.supervisor.tracer import Tracer
 
             self._tracer = Tracer()
         seccomp_filter = self._tracer.filter(start.watch) if self._tracer and start.watch else None
@@ -103,7 +103,7 @@ class Keeper:
         if pid == 0:
             os.close(release)
             _become(start, held, seccomp_filter)
-        self._status = Status(self._status.answered, pid, childless=False)
+        self._status = ProgramStatus(self._status.answered, pid, childless=False)
         try:
             if self._tracer and start.watch:
                 self._tracer.begin(start.watch, start.log, pid)
@@ -167,7 +167,7 @@ class Keeper:
                 self._status = self._status._replace(returncode=os.waitstatus_to_exitcode(status))
         return True
 
-    def _sweep_out(self) -> None:
+    def _kill_all(self) -> None:
         if self._tracer:
             self._tracer.kill_all()
         self._reap()
@@ -220,4 +220,4 @@ if __name__ == "__main__":
         linux.adopt_orphans()
     channel = socket.socket(fileno=int(sys.argv[1]))
     channel.set_inheritable(False)
-    Keeper(channel).serve()
+    Supervisor(channel).serve()

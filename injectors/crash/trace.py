@@ -9,13 +9,13 @@ from pathlib import Path
 
 from redproof.injectors.crash import folders
 from redproof.injectors.crash.tree import Tree, differences, grow
-from redproof.injectors.keeper.changes import Change, Names, Node, Record, Write
-from redproof.injectors.keeper.operations import Aim, Kind, Operation, label
+from redproof.injectors.supervisor.changes import Change, Names, Node, Record, Write
+from redproof.injectors.supervisor.operations import Aim, Kind, Operation, label
 
 _WORD = 8
 
 
-class Recording:
+class Trace:
     """`changes` are those of all the records in a row; `starts[n]` is where record n's begin."""
 
     def __init__(self, journal: Path, output: bytes) -> None:
