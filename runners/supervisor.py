@@ -1,6 +1,6 @@
 """Nothing that a command started outlives it, and neither do its temporary files.
 
-The cleaning up is done by a supervisor, in a process of its own, once its channel to us closes. So it
+A supervisor, in a process of its own, does the cleaning up once its channel to us closes. So it
 goes the same way after a return, a signal, a second signal or SIGKILL.
 """
 

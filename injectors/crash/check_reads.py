@@ -1,6 +1,7 @@
 """Where the check looks for the program's data. If only in the original folder, it cannot fail.
 
-A shell command is traced. A function is watched through Python's audit events and `os.stat`.
+A shell command is traced. A function is watched through Python's audit events and `os.stat`, and
+what its child processes and C libraries open through inotify.
 A path that ends in a slash stands for the listing of a directory.
 """
 
@@ -12,6 +13,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import PurePosixPath
 from typing import Any
 
+from redproof.injectors.crash.opens import Opens
 from redproof.injectors.crash.trace import Trace
 from redproof.injectors.supervisor.calls import within
 from redproof.injectors.supervisor.messages import Watch
@@ -28,11 +30,13 @@ _CHANGES: dict[str, dict[int, int | None]] = {
     "os.symlink": {1: 2},
     "os.truncate": {0: None},
 }
+_STARTS = ("subprocess.Popen", "os.system", "os.posix_spawn", "os.exec", "os.spawn")
 _listeners: list[Callable[[str, tuple[Any, ...]], None]] = []
 
 
 class CheckReads:
-    def __init__(self, trace: Trace, original: str, copy: str) -> None:
+    def __init__(self, trace: Trace, original: str, copy: str, opens: Opens) -> None:
+        self._opens, self._opened = opens, set[str]()
         self._original, self._copy = original, copy
         changed = trace.changed_paths()
         listings = {f"{parent}/" for path in changed for parent in PurePosixPath(path).parents}
@@ -46,17 +50,21 @@ class CheckReads:
         self.seen: set[str] = set()
 
     def only_in_the_original(self) -> list[str]:
-        there, here = (
-            {self._names[path] for path in self.seen & self.paths if within(root, path) is not None}
-            for root in (self._original, self._copy)
-        )
+        here = self._within(self._copy, self.seen | self._opened)
+        # Anyone may have opened a file there, so that counts only against a check that read none.
+        is_blind = all(name.endswith("/") for name in here)
+        there = self._within(self._original, self.seen | self._opened if is_blind else self.seen)
         # Python lists the folder of a script that it runs, so a listing alone says little.
         return sorted(name for name in there - here if not (here and name.endswith("/")))
+
+    def _within(self, root: str, paths: set[str]) -> set[str]:
+        return {self._names[path] for path in paths & self.paths if within(root, path) is not None}
 
     @contextlib.contextmanager
     def in_this_process(self, watch: Watch, trespasses: list[str]) -> Iterator[None]:
         """A change to what is protected is refused, and added to `trespasses`."""
         stat = os.stat
+        exposed = list(filter(_is_writable_data, watch.protected[1:]))  # where its links lead
 
         def watched_stat(path: Any, **options: Any) -> os.stat_result:
             self.seen.update(_real(path, options.get("dir_fd")))
@@ -69,6 +77,9 @@ class CheckReads:
                 raise PermissionError(f"{path} is not in the copy")
 
         def listen(event: str, arguments: tuple[Any, ...]) -> None:
+            if event in _STARTS and exposed:
+                trespasses.append(f"it started a program, which could write to {exposed[0]}")
+                raise PermissionError(trespasses[-1])
             if event in ("open", "sqlite3.connect"):
                 self.seen.update(paths := _real(arguments[0]))
                 if event != "open":
@@ -86,6 +97,7 @@ class CheckReads:
                 follow = event in ("os.chmod", "os.truncate")
                 refuse(_real(arguments[place], directory and arguments[directory], follow=follow))
 
+        self._opens.watch(self.paths)
         _hook()
         _listeners.append(listen)
         os.stat = watched_stat
@@ -96,6 +108,13 @@ class CheckReads:
             os.stat = stat
             os.supports_follow_symlinks.remove(watched_stat)
             _listeners.remove(listen)
+            self._opened |= self._opens.taken()
+
+
+def _is_writable_data(path: str) -> bool:
+    """Not a device, nor an installed program."""
+    is_file = os.path.isfile(path) and not os.access(path, os.X_OK)
+    return (is_file or os.path.isdir(path)) and os.access(path, os.W_OK)
 
 
 @functools.cache

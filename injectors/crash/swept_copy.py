@@ -11,6 +11,7 @@ from pathlib import Path
 
 from redproof.injectors.crash import folders, points
 from redproof.injectors.crash.check_reads import CheckReads
+from redproof.injectors.crash.opens import Opens
 from redproof.injectors.crash.runs import Run, Runner
 from redproof.injectors.crash.states import State, killed_at, tree_of
 from redproof.injectors.crash.trace import Trace
@@ -80,6 +81,7 @@ class SweptCopy:
         program = os.path.join(self._copy, command[0]) if "/" in command[0] else command[0]
         if not shutil.which(program, path=env.get("PATH")):
             raise UsageError(f"cannot run {command[0]}: no such program, as seen from the copy")
+        self._opens = cleanup.enter_context(contextlib.closing(Opens()))
         self._recorded = False
         self._refusal: UsageError | None = None
 
@@ -96,7 +98,7 @@ class SweptCopy:
         return trace, trace.unseen(self._copy)
 
     def check_unharmed(self, trace: Trace) -> None:
-        self._reads = CheckReads(trace, self._original, self._copy)
+        self._reads = CheckReads(trace, self._original, self._copy, self._opens)
         try:
             self._judge(_UNHARMED, 0, self._last.text)
         except RedproofError:

@@ -130,8 +130,8 @@ def seccomp_filter(machine: Machine, *, reads: bool) -> bytes:
     allow, trace = _step(_RETURN, _ALLOW), _step(_RETURN, _TRACE)
     program = _step(_LOAD, _NUMBER)
     for number, name in names_by_number(machine).items():
-        action = allow if name in LOOKS and not looks else trace
-        if name in _ONLY_WITH and not (looks and SYSCALLS[name].kind is Kind.OPEN):
+        action = allow if name in LOOKS and not reads else trace
+        if name in _ONLY_WITH and not (reads and SYSCALLS[name].kind is Kind.OPEN):
             flags = SYSCALLS[name].flags
             assert flags is not None
             action = _argument(flags) + _when(_IF_ANY, _ONLY_WITH[name], trace) + allow

@@ -17,6 +17,7 @@ _FOR_DEVELOPERS = re.compile(
     r"\b(test(s|ing)?|dev(el|elop|elopment)?|docs?|lint(ing)?|typ(es|ing)|mypy|ci|qa|cov(erage)?)\b"
 )
 _HELPS_TESTS = re.compile(r"(^|[._])((py|conf)?test(s|ing)?|fixtures?)($|[._])")
+_IMPORTS = re.compile(r"\b(import_module|__import__)$")
 _CATCHES = re.compile(r"\b(ImportError|ModuleNotFoundError|(Base)?Exception)\b")
 _ASKS_FIRST = re.compile(
     r"TYPE_CHECKING|MYPY|\bsys\.(version|platform|modules|implementation)|\bos\.name|\bplatform\."
@@ -113,6 +114,15 @@ def _and_parents(name: str) -> list[str]:
     return [".".join(parts[:count]) for count in range(len(parts), 0, -1)]
 
 
+def _module_names(given: ast.expr, tree: ast.AST) -> list[str]:
+    """What an import's argument may be. A computed one may be any such string of its file."""
+    start = given.values[0] if isinstance(given, ast.JoinedStr) and given.values else given
+    start = start.left if isinstance(start, ast.BinOp) else start
+    nodes = [start] if isinstance(start, ast.Constant) else ast.walk(tree)
+    texts = (str(node.value) for node in nodes if isinstance(node, ast.Constant))
+    return [found[1] for text in texts if (found := re.fullmatch(r"(\w[\w.]*)(:[\w.]+)?", text))]
+
+
 def _unguarded(tree: ast.AST) -> Iterator[Import]:
     """The absolute imports whose failure is neither caught nor ruled out beforehand."""
     waiting = [(tree, True)]
@@ -124,10 +134,10 @@ def _unguarded(tree: ast.AST) -> Iterator[Import]:
                 yield from (Import(each.name, node.lineno, at_once) for each in names)
             case ast.ImportFrom(str(module), names, 0):
                 yield from (Import(f"{module}.{each.name}", node.lineno, at_once) for each in names)
-            case ast.Call(function, [ast.Constant(str(name)), *_]) if re.search(
-                r"\b(import_module|__import__)$", ast.unparse(function)
-            ) and not name.startswith("."):
-                yield Import(name, node.lineno, at_once)
+            case ast.Call(function, [given, *_]) if _IMPORTS.search(ast.unparse(function)):
+                is_spelled = isinstance(given, ast.Constant)
+                for name in _module_names(given, tree):
+                    yield Import(name, node.lineno, at_once and is_spelled)
             case ast.Try(handlers=handlers) if any(
                 not each.type or _CATCHES.search(ast.unparse(each.type)) for each in handlers
             ):

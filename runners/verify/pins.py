@@ -38,13 +38,17 @@ class Pins:
         """From each source to its installed twin."""
 
     @contextlib.contextmanager
-    def to_wheel(self, mark: Path) -> Iterator[None]:
-        """`mark` is made when any process imports from the wheel."""
+    def to_wheel(self, mark: Path, watched: set[str], log: Path) -> Iterator[None]:
+        """`mark` is made when any process imports from the wheel.
+
+        `log` gets each of the `watched` files that the wheel's code reads, in any process.
+        """
         for source, installed in self.swaps.items():
             # pytest imports a module for its doctests, and insists on getting that very file.
             Path(source).unlink(missing_ok=True)
             os.link(installed, source)
-        with self._pinned(self.swaps, mark):
+        arguments = (watched, set(self.swaps.values()), str(log))
+        with self._pinned(self.swaps, mark, f"log_opens(*{arguments!a})" if watched else ""):
             yield
 
     def to_sources(self, mark: Path) -> contextlib.AbstractContextManager[None]:
@@ -52,9 +56,9 @@ class Pins:
         return self._pinned({installed: source for source, installed in self.swaps.items()}, mark)
 
     @contextlib.contextmanager
-    def _pinned(self, swaps: dict[str, str], mark: Path) -> Iterator[None]:
+    def _pinned(self, swaps: dict[str, str], mark: Path, more: str = "") -> Iterator[None]:
         arguments = (self._places, swaps, f"{self._environment.site}{os.sep}", str(mark))
-        code = f"{Path(pin.__file__).read_text('utf-8')}\nPin(*{arguments!a}).install()\n"
+        code = f"{Path(pin.__file__).read_text('utf-8')}\nPin(*{arguments!a}).install()\n{more}"
         # A name of its own, since Python trusts a .pyc of the same size and second.
         name = f"_redproof_pin_{os.urandom(4).hex()}"
         files = {Path(f"{name}.py"): code, Path("redproof-pin.pth"): f"import {name}\n"}

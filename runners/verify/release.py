@@ -16,7 +16,7 @@ from packaging.utils import canonicalize_name
 
 from redproof.fixtures import plugin
 from redproof.reports.receipt.model import Selection
-from redproof.runners.checkout.files import is_test_file
+from redproof.runners.checkout.files import is_test_file, of_tests
 from redproof.runners.verify.environment import CleanEnvironment
 from redproof.runners.verify.linked_tools import linking
 from redproof.runners.verify.origins import Index, Origin
@@ -124,6 +124,14 @@ class Release:
             elif isinstance(node, ast.Call) and "fixture" in getattr(node.func, "attr", ""):
                 arguments.update(str(a.value) for a in node.args if isinstance(a, ast.Constant))
         return ["pytest", "redproof"] if (arguments - defined) & _our_fixtures() else ["pytest"]
+
+    @cached_property
+    def strings_of_tests(self) -> set[str]:
+        """Each part of one between slashes."""
+        tests = of_tests(self.snapshot.digests)
+        values = (node for source, node in self._nodes() if source in tests)
+        texts = (str(node.value) for node in values if isinstance(node, ast.Constant))
+        return {part for text in texts for part in text.split("/")}
 
     def _nodes(self) -> Iterator[tuple[str, ast.AST]]:
         for source in self.snapshot.digests:

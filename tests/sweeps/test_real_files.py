@@ -59,6 +59,8 @@ def hidden(after):
         lambda after: os.truncate(after.folder / "file", 0),
         lambda after: shutil.rmtree((after.folder / "db").resolve()),
         lambda after: sqlite3.connect(after.folder / "file"),
+        lambda after: subprocess.run("echo > db/state", shell=True, cwd=after.folder),
+        lambda after: os.system(f"echo > {after.folder}/file"),
     ],
 )
 def test_nor_does_a_function(folder, disk, check):
@@ -100,6 +102,7 @@ def test_a_link_to_too_much_is_refused(folder, disk, monkeypatch):
         lambda original: os.listdir(original),
         lambda original: subprocess.run(["cat", "state"], cwd=original),
         lambda original: subprocess.run(["cat", original / "state"]),
+        lambda original: subprocess.run(f"cd {original}; grep -q . state", shell=True),
     ],
 )
 def test_a_check_that_reads_the_original_proves_nothing(folder, check):
@@ -128,3 +131,8 @@ def test_a_check_may_live_in_the_original_and_compare_with_it(folder):
         assert os.listdir()
 
     assert crash_sweep(SAFELY, check, folder=folder).points
+    (folder / "shell").symlink_to(shutil.which("sh"))
+    both = f"cat {folder}/state {{0.folder}}/state"
+    assert crash_sweep(
+        SAFELY, lambda after: os.system(both.format(after)) == 0, folder=folder
+    ).points

@@ -52,6 +52,9 @@ def found(tmp_path):
         "f = lambda: importlib.import_module('packaging.version')",
         "try: import packaging\nexcept KeyError: pass",
         "with lock: import packaging",
+        "for name in ('json', 'packaging'): importlib.import_module(name)",
+        "KINDS = {'a': 'packaging.version:parse'}; __import__(KINDS[kind].split(':')[0])",
+        "import_module(f'packaging.{part}')",
     ],
 )
 def test_an_import_that_only_pytest_supplies_is_named(found, code):
@@ -70,6 +73,8 @@ def test_an_import_that_only_pytest_supplies_is_named(found, code):
         "if HAS_YAML: import yaml",
         "import_module('.yaml', 'app'); print('yaml')",
         "def f(): import nowhere",
+        "import_module(f'app.{name}'); import_module('app.' + name); KINDS = ['yaml']",
+        "import_module(name); print('no yaml here', 'nowhere')",
     ],
 )
 def test_one_that_is_guarded_is_not(found, code):
@@ -113,22 +118,26 @@ def test_a_green_suite_does_not_pass_what_works_only_beside_the_sources(project)
         import os, packaging
         def words(): return open(os.path.join("data", "words.txt")).read()
         def load(path="rules.txt"): return open(path).read()
+        def greeting(language): return open(f"lang/{language}.txt").read()
         def save(): open("out.txt", "w").close(); os.close(os.open("dev.txt", 0))
     """
     test = """
-        import os, app.core as core
+        import os, subprocess, sys, app.core as core
         def test_it():
             assert core.words() == core.load("examples/rules.txt") == "x"
             core.save()
+            child = "import app.core; app.core.greeting('en')"
+            subprocess.run([sys.executable, "-c", child], check=True)
             open(os.open("data/words.txt", 0)).close()
     """
     files = dict.fromkeys(("data/words.txt", "examples/rules.txt", "out.txt", "dev.txt"), "x")
-    files |= {"app/__init__.py": "", "app/core.py": code, "test_a.py": test}
+    files |= {"lang/en.txt": "x", "app/__init__.py": "", "app/core.py": code, "test_a.py": test}
     stage = (
         project(files, "[tool.redproof.verify]\nunshipped = ['dev.txt']").verify().stage("tests")
     )
     assert stage["counts"] == {"passed": 1}
     assert [reason.split(",")[0] for reason in stage["reasons"]] == [
         "app/core.py opened data/words.txt in the sources",
+        "app/core.py opened lang/en.txt in the sources",
         "app/core.py:2 imports `packaging`",
     ]

@@ -46,7 +46,6 @@ def test_a_run_that_exits_0_is_judged_by_its_tests(code, arguments, result, coun
     (tmp_path / "hide.py").write_text("def pytest_sessionfinish(session): session.exitstatus = 0")
     (tmp_path / "pytest.ini").touch()
     (tmp_path / "swaps").write_text("{}")
-    (tmp_path / "watched").write_text("[]")
     shutil.copy(pytest_log.__file__, tmp_path)
     env = {pytest_log.VARIABLE: str(tmp_path), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
     command = [sys.executable, "-m", "pytest", "-ppytest_log", *arguments]

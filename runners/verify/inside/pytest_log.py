@@ -7,7 +7,6 @@ import importlib.util
 import json
 import os
 import sys
-import traceback
 from collections import Counter
 from collections.abc import Generator, Sequence
 from importlib.machinery import SourceFileLoader
@@ -17,9 +16,7 @@ from typing import Any
 import pytest
 
 VARIABLE = "REDPROOF_PYTEST_LOG"
-"""The folder for the log. It holds `swaps`, from each source to its installed twin, and
-`watched`, the sources that the shipped code must not open."""
-_opened: dict[str, str] = {}
+"""The folder for the logs. It holds `swaps`, from each source to its installed twin."""
 
 
 class _TwinLoader(SourceFileLoader):
@@ -45,28 +42,11 @@ def _load_installed_twins(swaps: dict[str, str]) -> None:
     importlib.util.spec_from_file_location = swapped
 
 
-def _watch(files: set[str], shipped: set[str]) -> None:
-    def listen(event: str, arguments: Any) -> None:
-        if event in ("open", "sqlite3.connect") and not isinstance(arguments[0], int):
-            path = os.path.abspath(os.fsdecode(arguments[0]))
-            reads = event != "open" or not arguments[2] & os.O_WRONLY
-            for frame, _ in (
-                traceback.walk_stack(sys._getframe()) if path in files and reads else ()
-            ):
-                if frame.f_globals.get("__file__") in shipped:
-                    _opened.setdefault(path, frame.f_globals["__file__"])
-
-    sys.addaudithook(listen)
-
-
 @pytest.hookimpl(tryfirst=True)
 def pytest_load_initial_conftests(early_config: Any) -> None:
     if folder := os.environ.get(VARIABLE):
-        swaps, watched = (json.loads(Path(folder, n).read_bytes()) for n in ("swaps", "watched"))
-        _load_installed_twins(swaps)
+        _load_installed_twins(json.loads(Path(folder, "swaps").read_bytes()))
         early_config.pluginmanager.register(RunLogger(Path(folder)))
-        if watched:
-            _watch(set(watched), set(swaps.values()))
 
 
 class RunLogger:
@@ -118,7 +98,6 @@ class RunLogger:
             "counts": counts,
             "collected": session.testscollected,
             "ended": len(self._outcomes),
-            "opened": _opened,
             "modules": {n: os.path.realpath(f) for n, f in files.items() if isinstance(f, str)},
         }
         self._file.write_text(json.dumps(log))

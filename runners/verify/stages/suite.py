@@ -1,6 +1,7 @@
 """Run pytest against the installed wheel, and judge by what our plugin logged inside it."""
 
 import json
+import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -33,7 +34,6 @@ class PytestLog(msgspec.Struct):
     collected: int = 0
     ended: int = 0
     modules: dict[str, str] = {}
-    opened: dict[str, str] = {}  # each watched file, and the shipped one that opened it
 
 
 class Observed(NamedTuple):
@@ -66,8 +66,8 @@ def observe(
     folder, mark = work.folder / "pytest_log", work.folder / "imported"
     folder.mkdir()
     (folder / "swaps").write_text(json.dumps(pins.swaps))
-    watched = [str(tree / source) for source in _named_data(release)]
-    (folder / "watched").write_text(json.dumps(watched))
+    watched = {str(tree / source) for source in _named_data(release)}
+    (opened := folder / "opened").touch()
     info = Path(f"{_PLUGIN}-1.dist-info")
     plugin = {
         Path(f"{_PLUGIN}.py"): (Path(__file__).parents[1] / "inside/pytest_log.py").read_text(
@@ -77,14 +77,15 @@ def observe(
         info / "entry_points.txt": f"[pytest11]\n{_PLUGIN} = {_PLUGIN}\n",
     }
     variables = {**environment.variables, LOG_VARIABLE: str(folder), **env}
-    with environment.holding(plugin), pins.to_wheel(mark):
+    with environment.holding(plugin), pins.to_wheel(mark, watched, opened):
         ran = work.run(command, tree, variables)
     logs = [
         msgspec.convert(json.loads(path.read_bytes()), PytestLog) for path in folder.glob("*.json")
     ]
     loaded = {pair for log in logs for pair in log.modules.items()}
     _judge_imports(release, work, tree, pins, loaded)
-    for path, code in sorted({pair for each in logs for pair in each.opened.items()}):
+    words = os.fsdecode(opened.read_bytes()).split("\0")
+    for path, code in sorted(dict(zip(words[::2], words[1::2], strict=False)).items()):
         work.find(
             f"{Path(code).relative_to(environment.site)} opened {Path(path).relative_to(tree)} in "
             "the sources, which users will not have. Ship it and find it from the module, or list "
@@ -97,12 +98,21 @@ def observe(
 
 
 def _named_data(release: Release) -> list[str]:
-    """The sources whose whole path the shipped code spells, less those that any project has."""
-    sources, strings = release.snapshot.digests, release.wheel.strings
+    """The sources that the shipped code would find by itself, less those that any project has.
+
+    It spells their whole path, or computes their name in a folder that it spells and no test does.
+    """
+    sources, strings = release.snapshot.digests, release.wheel.strings.keys()
+
+    def is_named(*parts: str) -> bool:
+        folders = set(parts[:-1])
+        is_its_own = bool(folders) and release.strings_of_tests.isdisjoint(parts)
+        return folders <= strings and (parts[-1] in strings or is_its_own)
+
     return [
         source
         for source in sources.keys() - of_tests(sources)
-        if all(part in strings for part in source.split("/"))
+        if is_named(*source.split("/"))
         and not matches(source, [*_ANY_PROJECTS, *release.settings.unshipped])
     ]
 
