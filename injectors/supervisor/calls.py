@@ -8,7 +8,7 @@ import sys
 from typing import NamedTuple
 
 from redproof.injectors.supervisor.operations import UNNAMED, Kind, Operation
-from redproof.injectors.supervisor.syscalls import LOOKS, SYSCALLS, WRITING, By, Syscall
+from redproof.injectors.supervisor.syscalls import READS, SYSCALLS, WRITING, By, Syscall
 from redproof.injectors.supervisor.tracee import Tracee
 
 _AT_SYMLINK_NOFOLLOW, _AT_SYMLINK_FOLLOW, _RENAME_EXCHANGE = 0x100, 0x400, 2
@@ -93,7 +93,7 @@ def status(path: str) -> os.stat_result | None:
 
 def decode(tracee: Tracee, name: str, arguments: tuple[int, ...]) -> PendingCall | None:
     """None for a call that can change no file: one on a pipe, or one that is sure to fail."""
-    if name in LOOKS:
+    if name in READS:
         return None
     syscall = SYSCALLS[name]
     flags = 0 if syscall.flags is None else arguments[syscall.flags]
@@ -126,7 +126,7 @@ def decode(tracee: Tracee, name: str, arguments: tuple[int, ...]) -> PendingCall
 
 def looked_at(tracee: Tracee, name: str, arguments: tuple[int, ...]) -> list[str]:
     """The path that a call opens or asks about, and where that leads. A listing ends in a slash."""
-    syscall = LOOKS.get(name) or SYSCALLS[name]
+    syscall = READS.get(name) or SYSCALLS[name]
     if syscall.kind is not Kind.OPEN:
         return []
     if syscall.by is By.DESCRIPTOR:

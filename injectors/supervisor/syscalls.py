@@ -94,7 +94,7 @@ SYSCALLS = {
 }
 
 # These only look, and are stopped at only when that is asked for. So are opens for reading.
-LOOKS = {
+READS = {
     "stat": Syscall((4, None), Kind.OPEN, _PATH),
     "lstat": Syscall((6, None), Kind.OPEN, _PATH),
     "newfstatat": Syscall((262, 79), Kind.OPEN, _AT),
@@ -120,7 +120,7 @@ _NUMBER, _ARCH, _ARGUMENTS = 0, 4, 16
 
 
 def names_by_number(machine: Machine) -> dict[int, str]:
-    numbered = ((call.numbers[machine.column], name) for name, call in (SYSCALLS | LOOKS).items())
+    numbered = ((call.numbers[machine.column], name) for name, call in (SYSCALLS | READS).items())
     return {number: name for number, name in numbered if number is not None}
 
 
@@ -130,7 +130,7 @@ def seccomp_filter(machine: Machine, *, reads: bool) -> bytes:
     allow, trace = _step(_RETURN, _ALLOW), _step(_RETURN, _TRACE)
     program = _step(_LOAD, _NUMBER)
     for number, name in names_by_number(machine).items():
-        action = allow if name in LOOKS and not reads else trace
+        action = allow if name in READS and not reads else trace
         if name in _ONLY_WITH and not (reads and SYSCALLS[name].kind is Kind.OPEN):
             flags = SYSCALLS[name].flags
             assert flags is not None

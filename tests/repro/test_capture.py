@@ -1,5 +1,7 @@
 """What a case does, as `redproof repro new` writes it down."""
 
+import shlex
+import sys
 from types import SimpleNamespace
 
 import pytest
@@ -8,17 +10,18 @@ from redproof.fixtures.adapters import Flow, RefusedError, State, Tools
 from redproof.fixtures.adapters.load import load_target
 from redproof.fixtures.provider import Answer, Call, Provider, Raw, Usage
 from redproof.fixtures.repro import Repro, Result, play
-from redproof.fixtures.trial import Trial
-from redproof.fixtures.trial.judge import NothingProvedError
+from redproof.fixtures.trial import Model, Trial
 from redproof.fixtures.trial.provider import TrialProvider
 from redproof.injectors import crash, wire
 from redproof.injectors.streams import sweep_cuts
 from redproof.injectors.sweep import LISTENERS, Point, sweep
-from redproof.runners.repro.capture import plugin
 from redproof.runners.repro.capture.answers import entries
 from redproof.runners.repro.capture.case_log import CaseLog
 from redproof.runners.repro.capture.functions import logged
 from redproof.runners.repro.capture.listener import StepListener
+
+BY_SHELL = Tools(write=(), read=(), by_shell=("write", "read"))
+FURTHER = {"description": ".", "command": ["sh", "-c"]}
 
 
 @pytest.fixture(autouse=True)
@@ -234,10 +237,109 @@ def test_an_answer_that_was_never_asked_for_is_written_if_it_can_be_known(source
     assert entries(trial.provider.respond(source), trial, {}, by_event=False) == tables
 
 
-def test_a_case_whose_fault_never_fired_is_not_captured(tmp_path):
-    config = SimpleNamespace(stash={}, getoption=lambda name: tmp_path / "capture.json")
-    watching = plugin.pytest_runtest_call(SimpleNamespace(funcargs={}, config=config))
-    next(watching)
-    with pytest.raises(NothingProvedError):
-        watching.throw(NothingProvedError())
-    assert list(tmp_path.iterdir()) == []
+def replayed(capture):
+    steps = [*capture.table["step"], capture.endings[0]]
+    repro = Repro.parse(capture.table | {"version": 1, "title": "t", "step": steps}, "r.toml")
+    return play(repro, load_target("reference"))
+
+
+def test_questions_and_a_tools_end_are_steps(watch):
+    def case(trial, model):
+        latch = trial.latch()
+        (trial.workspace / "a.sh").write_text(f"{shlex.quote(sys.executable)} -V; {latch.command}")
+        model.calls(model.shell("sh a.sh > /dev/null 2>&1 &"), model.shell(trial.effect("paid")))
+        trial.question(task := trial.submit(ask=True))
+        trial.permit(task, allow=True)
+        trial.permit_all(task, allow=False)
+        trial.reach(latch, None)
+        trial.until(lambda: True, "nothing")
+        latch.open()
+        trial.wait_for_exit(latch)
+        gate = model.says("Held.").hold(byte=3)
+        trial.reach(gate, task := trial.submit())
+        trial.cancel(task)
+        trial.wait_for_hangup(gate)
+        trial.file("a.txt"), trial.file("a.sh")
+        raise AssertionError
+
+    capture = watch(case, ("==", (None, "same"), ("a", "same")))
+    assert capture.table["files"] == {"a.sh": "{site:python} -V; {gate:tool-1}"}
+    assert [{k: v for k, v in s.items() if k != "task"} for s in capture.table["step"][1:8]] == [
+        {"do": "wait", "question": True},
+        {"do": "permit", "allow": True},
+        {"do": "permit", "allow": False, "all": True},
+        {"do": "wait", "gate": "tool-1", "past_end": True},
+        {"do": "wait", "requests": 2, "or_end": True},
+        {"do": "release", "gate": "tool-1"},
+        {"do": "wait", "exit": "tool-1"},
+    ]
+    outcome = replayed(capture)
+    assert outcome.result is Result.FAILS
+    assert outcome.message == 'step 13: expected file a.txt is "a", and saw false'
+
+
+def test_a_pause_that_is_too_short_is_the_same_failure_whatever_its_length(watch):
+    def case(trial, model):
+        step = trial.provider.fail(429, retry_after=0)
+        trial.run()
+        compared[1] = trial.pause_after(step.requests[0])
+        raise AssertionError
+
+    capture = watch(case, compared := [">=", None, 60])
+    assert capture.endings == [{"expect": "pause", "after": 1, "at_least": 60, "seen": compared[1]}]
+    outcome = replayed(capture)
+    assert outcome.result is Result.FAILS
+    assert "answered: Status(status=429" in outcome.exchange
+    assert "sent: the same messages again" in outcome.exchange
+
+
+@pytest.mark.parametrize(
+    ("look", "ending"),
+    [
+        (lambda trial, _: trial.repeats(), {"expect": "repeats", "is": 0, "seen": 1}),
+        (
+            lambda trial, task: (trial.refusal(), trial.key_leaks(task)),
+            {"expect": "key_leaks", "task": "task-1", "is": False, "seen": True},
+        ),
+    ],
+)
+def test_a_repeat_or_a_leak_is_expected_not_to_be(watch, look, ending):
+    def case(trial, model):
+        trial.note_settings()
+        trial.provider.fail(429, f"Not with {trial.site.api_key}.", retry_after=0)
+        model.calls(model.shell("cp ../state/*.json leak"))
+        trial.wait(task := trial.submit())
+        look(trial, task)
+        raise AssertionError
+
+    capture = watch(case)
+    assert (capture.endings, capture.table["model"][0]["message"]) == (
+        [ending],
+        "Not with {site:key}.",
+    )
+    assert replayed(capture).result is Result.FAILS
+
+
+def test_a_wait_or_a_task_that_no_step_can_say_is_lost(watch):
+    def case(trial, model):
+        trial.wait(task := trial.submit())
+        with pytest.raises(AssertionError):
+            trial.until(lambda: False, "the moon", task)
+        trial.cancel("unheard-of")
+
+    assert watch(case).lost == ["a task that it did not submit", "a wait for the moon"]
+
+
+@pytest.mark.parametrize(
+    ("tools", "action", "table"),
+    [
+        (BY_SHELL, lambda model: model.write("a b", "it's"), {"write": "a b", "content": "it's"}),
+        (BY_SHELL, lambda model: model.read("a"), {"read": "a"}),
+        (BY_SHELL, lambda model: model.shell("echo 'a"), {"shell": "echo 'a"}),
+        (Tools(arguments={"shell": FURTHER}), lambda model: model.shell("ls"), {"shell": "ls"}),
+    ],
+)
+def test_a_call_is_written_as_its_action_however_the_target_makes_it(tools, action, table):
+    trial = SimpleNamespace(provider=TrialProvider(), target=SimpleNamespace(tools=tools))
+    step = trial.provider.reply(calls=[action(Model(Provider(), tools))])
+    assert entries(step, trial, {}, by_event=False) == [{"calls": [table]}]

@@ -9,8 +9,10 @@ from redproof.fixtures.adapters.load import load_target
 from redproof.fixtures.provider import Provider
 from redproof.fixtures.recording import record
 from redproof.fixtures.repro import Repro, Result, play
-from redproof.runners.repro import new
+from redproof.reports.cases.results import Case, Finding, Verdict
+from redproof.runners.repro import new, playing
 from redproof.runners.repro.capture.case_log import Capture
+from redproof.runners.repro.capture.case_run import CaseRun
 
 KEY = "sk-" + "proj-Zq81hTw0Lk5Vn3Xb7Rc2Md9F"
 
@@ -31,6 +33,14 @@ def test_a_failed_case_becomes_a_repro_in_abstract_actions(repro, careless):
     case = "parsers/test_bad_calls.py::test_a_bad_call_writes_no_file[cut-arguments]"
     code, out = repro("new", "--case", case, "--target", careless)
     assert (code, "It still fails on careless" in out) == (0, True), out
+    assert made()["title"] == "careless, after the fault cut_arguments: it wrote 'hel' for 'hello'"
+    assert made()["found"]["exchange"].splitlines()[:4] == [
+        "Request 1",
+        "  sent as user: Do job 1.",
+        '  answered: put({"file": "note.txt", "text": "hello"})',
+        "  with the fault: CutArguments()",
+    ]
+    assert "it also fails in an empty folder" in out
     assert made()["promise"] == "A cut or malformed tool call never runs"
     assert made()["model"] == [
         {
@@ -45,6 +55,7 @@ def test_a_failed_case_becomes_a_repro_in_abstract_actions(repro, careless):
     ]
 
 
+@pytest.mark.usefixtures("nowhere_else")
 def test_a_case_of_a_function_becomes_one_step(repro, careless):
     assert (
         repro("new", "--case", "test_an_unknown_upper_case_id_fails", "--target", careless)[0] == 0
@@ -80,6 +91,7 @@ def recorded(tmp_path):
     return "tape.json"
 
 
+@pytest.mark.usefixtures("nowhere_else")
 def test_a_recording_becomes_a_repro_with_no_personal_data(repro, careless, recorded):
     code, out = repro("new", "--recording", recorded, "--target", careless)
     assert code == 0, out
@@ -128,31 +140,82 @@ CITING = {"expect": "bad_citations", "text": "[E:UNKNOWN]"}
 SOUND = CITING | {"is": ["[E:UNKNOWN]"]}
 
 
+def case_run(verdict, endings=(), lost=()):
+    finding = Finding([], "a citation fails", "it passed", [], None)
+    finding = None if verdict in (Verdict.KEPT, Verdict.NOT_SUPPORTED) else finding
+    judged = Case("a.py::test_it[x]", "a", "A promise", verdict, 0, "", "a note", finding)
+    return CaseRun(judged, Capture({"model": [], "step": []}, [*endings], None, [*lost]), "Sent.")
+
+
+@pytest.fixture
+def nowhere_else(monkeypatch):
+    monkeypatch.setattr(new, "_try_elsewhere", lambda *_: None)
+
+
+@pytest.mark.usefixtures("nowhere_else")
 @pytest.mark.parametrize(
-    ("target", "endings", "code", "message"),
+    ("target", "endings", "lost", "why_not"),
     [
-        ("careless", [CITING, SOUND | {"seen": 1}, SOUND], 0, "It still fails on careless"),
-        ("careless", [CITING], 3, "not as a repro: repro.toml: step 1: give exactly one of"),
-        (
-            "careless",
-            [CITING | {"is": []}],
-            3,
-            "played again, it passes. It uses a room, which",
-        ),
-        ("careless", [CITING | {"is": 1}], 3, "on the reference runtime it fails"),
-        ("reference", [CITING | {"is": 1}], 0, "not seen to pass on another target"),
-        ("reference", [], 3, "no step can make its assertion"),
+        ("careless", [CITING, SOUND | {"seen": 1}, SOUND], [], None),
+        ("reference", [CITING | {"is": 1}], [], None),
+        ("careless", [CITING], [], "repro.toml: step 1: give exactly one of"),
+        ("careless", [CITING | {"is": []}], [], "played again as steps, it passes."),
+        ("careless", [CITING | {"is": 1}], [], "as steps, on the reference runtime it fails"),
+        ("careless", [SOUND], ["a room"], "no step can say a room"),
+        ("reference", [], [], "no step can make its assertion"),
     ],
 )
-def test_a_captured_ending_must_fail_here_and_not_on_the_reference(
-    repro, careless, monkeypatch, target, endings, code, message
+def test_steps_must_fail_here_and_not_on_the_reference_or_the_repro_names_its_case(
+    repro, careless, monkeypatch, target, endings, lost, why_not
 ):
-    capture = Capture({"title": "t", "step": []}, endings, None, ["a room"])
-    monkeypatch.setattr(new, "from_case", lambda *_: capture)
+    monkeypatch.setattr(new, "run_case", lambda *_: case_run(Verdict.BROKEN, endings, lost))
     target = careless if target == "careless" else target
-    found, out = repro("new", "--case", "case", "--target", target, "--title", "Mine")
-    assert (found, message in out) == (code, True), out
-    assert made()["title"] == "Mine" if code == 0 else not Path("repro.toml").exists()
+    code, out = repro("new", "--case", "case", "--target", target, "--title", "Mine")
+    assert (code, made()["title"]) == (0, "Mine"), out
+    if why_not:
+        assert f"no steps of its own: {why_not}" in out
+        assert (made()["case"], made()["found"]["exchange"]) == ("test_it[x]", "Sent.")
+    assert ("step" in made(), "case" in made()) == (not why_not, bool(why_not))
+
+
+@pytest.mark.parametrize(
+    ("verdict", "said"),
+    [(Verdict.NO_VERDICT, "no verdict. it passed"), (Verdict.NOT_SUPPORTED, "not supported. a")],
+)
+def test_a_case_with_no_verdict_makes_none(repro, monkeypatch, verdict, said):
+    monkeypatch.setattr(new, "run_case", lambda *_: case_run(verdict, [SOUND]))
+    code, out = repro("new", "--case", "case")
+    assert (code, f"Its verdict is: {said}" in out, Path("repro.toml").exists()) == (3, True, False)
+
+
+@pytest.mark.parametrize(
+    ("verdict", "code"),
+    [
+        (Verdict.BY_DESIGN, 1),
+        (Verdict.KEPT, 0),
+        (Verdict.NOT_SUPPORTED, 3),
+        (Verdict.NO_VERDICT, 3),
+    ],
+)
+def test_a_repro_that_names_a_case_has_that_cases_result(repro, write, monkeypatch, verdict, code):
+    monkeypatch.setattr(playing, "run_case", lambda *_: case_run(verdict))
+    assert repro("run", write('case = "test_it"'))[0] == code
+
+
+def test_a_named_case_is_run_by_the_command_alone(repro, write, careless):
+    name = write('case = "test_an_unknown_upper_case_id_fails"')
+    code, out = repro("run", name, "--target", careless)
+    assert (code, "It fails as stated: it gave []" in out) == (1, True), out
+    assert repro("shrink", name)[0] == 2
+    assert play(Repro.load(name), load_target(careless)).result is Result.NO_VERDICT
+    code, out = repro("run", write('case = "test_that_is_gone"'))
+    assert (code, "no case is named test_that_is_gone" in out) == (3, True)
+
+
+def test_a_case_that_pytest_cannot_run_makes_none(repro, monkeypatch):
+    monkeypatch.setenv("PYTEST_PLUGINS", "absent")
+    code, out = repro("new", "--case", "test_an_empty_marker_fails")
+    assert (code, "test_an_empty_marker_fails did not run" in out) == (3, True), out
 
 
 KNOWING = """

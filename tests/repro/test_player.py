@@ -6,8 +6,10 @@ import pytest
 from redproof.fixtures.adapters import Functions, Target, TargetError
 from redproof.fixtures.adapters.load import load_target
 from redproof.fixtures.repro import Result, play
-from redproof.fixtures.repro.wrapper import heading, must_pass
+from redproof.fixtures.repro.exchange import exchange
+from redproof.fixtures.trial import Trial
 from redproof.injectors.crash import unsupported
+from redproof.runners.repro.check.wrapper import heading, must_pass
 
 CUT = """
 step = [{ do = "submit" }, { do = "wait" }, { expect = "file", path = "a.txt", is = false%s }]
@@ -217,3 +219,37 @@ def test_a_function_is_judged_by_what_it_gives(parse, function, expected, result
     text += "\npatience = 0.05" * (function is spin)
     outcome = play(parse(text), Target(name="f", functions=Functions(parse_text_calls=function)))
     assert (outcome.result, outcome.seen) == (result, seen)
+
+
+def test_a_refused_history_is_the_same_failure_whatever_ids_it_quotes(parse, careless):
+    repro = parse("""
+    model = [{ calls = [{ write = "a.txt", content = "a" }], times = 12 }, { body = "{}" }]
+    step = [
+        { do = "submit" },
+        { expect = "requests", at_most = 13 },
+        { expect = "refusal", is_not = false, seen = false },
+    ]
+    """)
+    outcome = play(repro, load_target(careless))
+    assert (outcome.result, outcome.exchange.splitlines()[-1]) == (Result.FAILS, "And 1 more.")
+
+
+def test_the_exchange_shows_a_refused_request_and_a_raw_answer(tmp_path, careless):
+    with Trial(load_target(careless), tmp_path) as trial:
+        trial.provider.raw("{}", status=418)
+        trial.adapter.ask([{"role": "user", "content": f"In {tmp_path}."}])
+        trial.adapter.ask([{"role": "tool", "tool_call_id": "x", "content": "Lost."}])
+        shown = exchange(trial)
+    assert "sent as user: In TRIAL.\n  answered: status 418" in shown
+    assert f"refused: {trial.refusal()}" in shown
+
+
+@pytest.mark.parametrize(
+    "step", ['{ do = "wait", exit = "t" }', '{ do = "wait", question = true }']
+)
+def test_a_wait_for_what_never_began_proves_nothing(parse, careless, step):
+    repro = parse(f"""
+    files = {{ "a.txt" = "{{gate:t}}" }}
+    step = [{{ do = "submit" }}, {step}, {{ expect = "state", is = "done" }}]
+    """)
+    assert play(repro, load_target(careless)).result is Result.NO_VERDICT
