@@ -21,7 +21,7 @@ body:
     id: repro
     attributes:
       label: The repro
-      description: The shrunk TOML file. For a bug in redproof itself, a pytest file.
+      description: The TOML file, shrunk if it has steps. For a bug in redproof itself, a pytest file.
       render: toml
     validations:
       required: true
