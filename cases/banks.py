@@ -73,5 +73,5 @@ def _entry(server: McpServer, transport: str) -> dict[str, object]:
         return {"type": "http", "url": server.url}
     command = server.command
     if transport.endswith("launcher"):  # it stays as the parent, as npx and uvx do
-        command = ["sh", "-c", f"{shlex.join(command)}; exit"]
+        command = ["/bin/sh", "-c", f"{shlex.join(command)}; exit"]
     return {"type": "stdio", "command": command[0], "args": command[1:]}

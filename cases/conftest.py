@@ -12,7 +12,7 @@ import pytest
 
 from redproof.cases.sites import CaseTrial
 from redproof.cases.wording import comparison
-from redproof.fixtures.adapters import Target
+from redproof.fixtures.adapters import Target, Tools
 from redproof.fixtures.adapters.load import load_target
 from redproof.fixtures.adapters.target import Habits, with_implied
 from redproof.fixtures.provider import ScriptError
@@ -32,6 +32,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("redproof")
     group.addoption("--redproof-target", default="reference", help="what the cases run against")
     group.addoption("--redproof-logs", type=Path, help="where to keep the cases' logs")
+    group.addoption("--redproof-survey", type=Path, help="the target's tools and habits, if known")
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -43,9 +44,13 @@ def pytest_configure(config: pytest.Config) -> None:
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
     _breadth_first(items)
     try:
-        config.stash[TARGET] = load_target(config.getoption("redproof_target"))
+        target = load_target(config.getoption("redproof_target"), ask_version=False)
     except UsageError as error:
         raise pytest.UsageError(str(error)) from None
+    config.stash[TARGET] = target
+    if path := config.getoption("redproof_survey"):
+        tools, habits = msgspec.json.decode(path.read_bytes(), type=tuple[Tools, Habits])
+        config.stash[SURVEYED] = replace(target, tools=tools, unnamed=(), habits=habits)
 
 
 def _breadth_first(items: list[pytest.Item]) -> None:
@@ -80,6 +85,7 @@ def trial(target: Target, tmp_path: Path, request: pytest.FixtureRequest) -> Ite
     own_temp = request.node.get_closest_marker("own_temp") is not None
     forks = request.config.getoption("redproof_target") == "reference" and sys.platform == "linux"
     trial = CaseTrial(target, tmp_path, own_temp=own_temp, forks=forks)
+    trial.skips_a_start = "bank" in request.fixturenames  # which starts it, once its file is there
     request.node.stash[TRIAL] = trial
     with trial:
         yield trial

@@ -22,8 +22,12 @@ class CaseTrial(Trial):
         super().__init__(target, folder)
         self._temp = {"TMPDIR": str(temp_of(self))} if own_temp else {}
         self._forks = forks
+        self.skips_a_start = False
 
     def start(self) -> None:
+        if self.skips_a_start:
+            self.skips_a_start = False
+            return
         if self._temp:
             temp_of(self).mkdir(exist_ok=True)
         self.site = replace(self.site, env={**self.site.env, **self._temp})

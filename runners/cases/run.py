@@ -9,6 +9,8 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+import msgspec
+
 from redproof.fixtures.adapters import Target
 from redproof.fixtures.trial.tools import describe
 from redproof.reports.cases.results import Case, TargetResult
@@ -66,10 +68,13 @@ def run_cases(
     shutil.rmtree(logs, ignore_errors=True)
     logs.mkdir(parents=True)
     verdicts.touch()
-    if target.adapter:
-        print(f"Its tools: {printable(describe(checked.tools))}")
     with tempfile.TemporaryDirectory(prefix="redproof-") as scratch:
         command, env = pytest_for(cases_folder(), name, Path(scratch), out)
+        if target.adapter:
+            print(f"Its tools: {printable(describe(checked.tools))}")
+            survey = Path(scratch, "survey.json")  # so that every worker judges by the same one
+            survey.write_bytes(msgspec.json.encode((checked.tools, checked.habits)))
+            command.append(f"--redproof-survey={survey}")
         command += [
             *("-p", "xdist.plugin", f"--redproof-logs={logs}"),
             *("-p", "redproof.runners.cases.collector", f"--redproof-verdicts={verdicts}"),
