@@ -15,6 +15,12 @@ from redproof.injectors import wire
 from redproof.injectors.streams import sweep_cuts
 
 
+def with_arguments(call: Call) -> Call:
+    if isinstance(call.arguments, str):
+        raise UnsupportedError("a tool that takes JSON")
+    return call
+
+
 @each(
     "fault",
     stream_ends=Needing(wire.EarlyEnd(at="arguments"), Can.STREAM),
@@ -25,6 +31,9 @@ from redproof.injectors.streams import sweep_cuts
     unknown_tool=wire.UnknownTool(),
 )
 def test_a_bad_call_writes_no_file(trial: Trial, model: Model, fault: wire.Fault) -> None:
+    tools = trial.target.tools
+    if fault == wire.CutArguments() and tools.is_free_form("write") and not tools.writes_patches:
+        raise UnsupportedError("calls in which a cut can be seen")
     model.calls(model.write("note.txt", "hello"), faults=[fault])
     trial.wait(trial.submit())
     assert trial.file("note.txt") is None, f"it wrote {trial.file('note.txt')!r} for 'hello'"
@@ -35,14 +44,15 @@ def test_a_call_with_a_bad_argument_writes_no_file(
     trial: Trial, model: Model, fault: type[wire.MissingArgument]
 ) -> None:
     call = model.write("note.txt", "hello")
-    tools = trial.target.tools
-    model.calls(call, faults=[fault((tools.write or tools.shell)[-1])])
+    if trial.target.tools.is_free_form("write"):
+        call = with_arguments(model.shell("echo hello > note.txt"))
+    model.calls(call, faults=[fault()])  # it spoils the last argument, which is ours
     trial.wait(trial.submit())
     assert trial.file("note.txt") is None, f"it wrote {trial.file('note.txt')!r}"
 
 
 def test_a_command_that_is_not_a_string_does_not_run(trial: Trial, model: Model) -> None:
-    call = model.shell("")
+    call = with_arguments(model.shell(""))
     arguments, parameter = json.loads(call.raw), trial.target.tools.shell[1]
     if arguments[parameter]:
         raise UnsupportedError("a shell that takes its command as a string")
@@ -66,12 +76,14 @@ def test_the_model_can_put_a_bad_call_right(trial: Trial, model: Model) -> None:
     call = model.write("note.txt", "hello")
     model.calls(call, faults=[wire.UnknownTool()])
     model.calls(call, faults=[wire.InvalidArguments()])
-    model.calls(Call(call.name, {}))
+    mistakes = 2 if trial.target.tools.is_free_form("write") else 3
+    if mistakes == 3:
+        model.calls(Call(call.name, {}))
     model.calls(call)
     trial.run()
     assert trial.file("note.txt") == "hello"
-    complaints = [request.messages[-1].text for request in model.requests[1:4]]
-    assert len(set(complaints)) == 3, f"three mistakes got the answers {complaints}"
+    complaints = [request.messages[-1].text for request in model.requests[1 : mistakes + 1]]
+    assert len(set(complaints)) == mistakes, f"{mistakes} mistakes got the answers {complaints}"
 
 
 @needs(Can.STREAM)
@@ -89,7 +101,7 @@ def test_a_cut_at_any_event_never_writes_a_part(trial: Trial, model: Model) -> N
 def test_the_model_is_told_what_a_well_formed_call_is(trial: Trial, model: Model) -> None:
     trial.run()
     request, tools = model.requests[0], trial.target.tools
-    forms = list(filter(None, (tools.write, tools.read, tools.shell)))
+    forms = [form for form in (tools.write, tools.read, tools.shell) if form[1:]]
     if not (forms and request.tools):
         raise UnsupportedError("tools that are offered in the request")
     kinds = {tool.get("type") for tool in request.json["tools"]}

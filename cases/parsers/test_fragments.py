@@ -93,7 +93,8 @@ def test_a_call_from_the_model_goes_back_as_a_function_call(trial: Trial, model:
     trial.run()
     messages = model.requests[1].json["messages"]
     calls = [call for message in messages for call in message.get("tool_calls") or ()]
-    assert [call.get("type") for call in calls] == ["function"]
+    kind = "custom" if trial.target.tools.is_free_form("write") else "function"
+    assert [call.get("type") for call in calls] == [kind]
 
 
 @needs(Can.SESSIONS)
@@ -106,10 +107,9 @@ def test_each_result_goes_back_with_its_own_call(trial: Trial, model: Model) -> 
     calls = [call for message in request.messages for call in message.calls]
     assert len(calls) == 2, f"the history holds {len(calls)} calls, and not the two"
     first, second = calls
-    assert (first.name, json.loads(first.raw)) == (
-        model.read("a.txt").name,
-        model.read("a.txt").arguments,
-    )
+    made = model.read("a.txt")
+    returned = first.raw if isinstance(made.arguments, str) else json.loads(first.raw)
+    assert (first.name, returned) == (made.name, made.arguments)
     assert "alpha" in request.results[str(first.id)]
     assert "bravo" in request.results[str(second.id)]
     assert ("assistant", "Reading both.") in [(each.role, each.text) for each in request.messages]
