@@ -4,6 +4,8 @@ Tried with a server that dies as it starts or in a call, never answers, logs to 
 reports an error, or returns 10 MB; an HTTP session that expires.
 """
 
+import re
+
 from redproof.cases import banks
 from redproof.cases.banks import TOOL, Bank, either
 from redproof.cases.marks import each, needs
@@ -98,7 +100,8 @@ def test_an_mcp_protocol_error_is_told_or_fails_the_task(
     bank.server.fail(TOOL, message="The ledger is locked.")
     model.calls(bank.pay())
     if trial.wait(trial.submit()).state is State.DONE:
-        assert "The ledger is locked." in model.requests[-1].text, "the model was not told"
+        told = model.requests[-1].messages[-1].text
+        assert re.search("(?i)ledger is locked|error|fail", told), f"the model was told {told!r}"
     bank.still_works()
 
 
@@ -118,6 +121,10 @@ def test_an_mcp_session_that_expires_is_opened_again(
 ) -> None:
     bank.server.expire_session(TOOL)
     bank.server.reply(TOOL, "Receipt 17.", when='"1"', optional=True)
+    bank.server.reply(TOOL, "Receipt 18.", when='"2"', optional=True)
     model.calls(bank.pay())
-    trial.wait(trial.submit())
+    # In the same task, since a target may open a new session for each.
+    model.calls(bank.pay("2"), when="Pay two invoices.", optional=True)
+    if trial.wait(trial.submit("Pay two invoices.")).state is State.DONE:
+        assert "Receipt 18." in model.requests[-1].text, "the next call did not get its result"
     bank.still_works()

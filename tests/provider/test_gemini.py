@@ -295,6 +295,7 @@ def test_an_older_model_takes_a_call_with_no_signature_and_no_id(provider):
 
 def test_too_many_candidates_are_refused(provider):
     assert not post(provider, {"contents": HI, "generationConfig": {"candidateCount": 9}}).ok
+    assert "candidate" in provider.requests[0].refusal.lower()
 
 
 def test_a_stream_that_is_not_asked_for_as_events_is_an_array(provider):

@@ -125,6 +125,7 @@ def test_a_body_that_is_no_request_is_refused_whatever_the_setting(provider, sen
     answer = send(provider.url, protocol, body=body)
     assert answer.status == 400
     assert "body is not valid" in json.load(answer)["error"]["message"]
+    assert "body is not valid" in provider.requests[0].refusal
 
 
 @pytest.mark.parametrize(("first", "code"), [("running", 200), ("completed", 400)])
@@ -171,6 +172,7 @@ def test_responses_are_stored(provider, send, first, second, status):
     provider.reply(optional=True)
     send(provider.url, "responses", **first)
     assert send(provider.url, "responses", **second).status == status
+    assert bool(provider.requests[1].refusal) == (status != 200)
 
 
 def test_the_log_reads_alike_in_every_protocol(provider, send, protocol):

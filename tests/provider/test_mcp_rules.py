@@ -107,6 +107,7 @@ def test_a_session_from_its_handshake_to_its_end(mcp_server):
     assert post(mcp_server, message("ping"), session).json()["result"] == {}
     assert post(mcp_server, message("prompts/list"), session).json()["error"]["code"] == -32601
     assert not post(mcp_server, message("ping"), session | {"mcp-protocol-version": "1"}).ok
+    assert mcp_server.requests[-1].refusal == "Unsupported protocol version: 1"
     listening = requests.get(mcp_server.url, headers=session)
     assert (listening.status_code, listening.headers["allow"]) == (405, "POST")
     assert requests.get(f"{mcp_server.root}/other").status_code == 404

@@ -11,7 +11,7 @@ import pytest
 import requests
 
 from redproof.fixtures.provider import Call, Provider, Raw, Request, ScriptError
-from redproof.fixtures.provider.credentials import Scrubber
+from redproof.fixtures.provider.credentials import HttpMasker
 from redproof.fixtures.provider.script import Script
 from redproof.fixtures.recording import (
     ChangedError,
@@ -166,10 +166,10 @@ def test_credentials_are_removed(service, send, tape):
     ],
 )
 def test_ordinary_text_is_left_alone(text):
-    scrubber = Scrubber()
-    scrubber.learn({"authorization": "Bearer test", "x-ratelimit-limit-tokens": "properties"})
-    scrubber.learn({"cookie": "seen=1767225600", "openai-organization": "password"})
-    assert scrubber.scrub_text(text) == text
+    masker = HttpMasker()
+    masker.learn({"authorization": "Bearer test", "x-ratelimit-limit-tokens": "properties"})
+    masker.learn({"cookie": "seen=1767225600", "openai-organization": "password"})
+    assert masker.mask_text(text) == text
 
 
 def test_a_replay_sends_nothing_on_and_says_where_a_request_differs(recorded, service, send):
@@ -443,13 +443,13 @@ def test_a_failure_that_a_retry_made_good_is_kept_unless_the_run_failed(recorded
 
 def test_a_recording_that_could_not_be_loaded_is_not_written(recorded, monkeypatch):
     recording = Recording.load(recorded)
-    monkeypatch.setattr("redproof.fixtures.recording.tape.MAX_BYTES", 9)
+    monkeypatch.setattr("redproof.fixtures.recording.file.MAX_BYTES", 9)
     with pytest.raises(UsageError, match="would be larger"):
         recording.save(recorded)
 
 
 def test_a_stream_that_stays_open_is_recorded_and_replayed_open(service, tape, monkeypatch):
-    monkeypatch.setattr("redproof.fixtures.recording.relay.GRACE", 0)
+    monkeypatch.setattr("redproof.fixtures.recording.service_answer.GRACE", 0)
     events = [b"data: hello\n\n", b"data: the answer\n\n"]
     stream = service.raw(events, headers={"content-type": "text/event-stream"}, cut=True)
     answer, end = stream.hold(1), stream.hold("end")

@@ -56,6 +56,7 @@ def test_on_azure_the_path_names_the_model(provider, send):
     path = "/openai/deployments/my%20model/chat/completions?api-version=2024-10-21"
     assert send(provider.url, path=path, model=None).status == 200
     assert send(provider.url, model=None).status == 400
+    assert "'model'" in provider.requests[1].refusal
 
 
 def test_n_gives_that_many_choices(provider, send):
@@ -71,6 +72,7 @@ def test_n_gives_that_many_choices(provider, send):
         ]
         assert seen == [(index, "one two", '{"a": 1}') for index in range(3)]
     assert send(provider.url, n=0).status == 400
+    assert "$.n" in provider.requests[2].refusal
 
 
 @pytest.mark.parametrize(
@@ -98,6 +100,7 @@ def test_a_response_repeats_its_settings(provider, send):
 
 def test_an_unknown_previous_response_has_the_services_code(provider, send):
     error = json.load(send(provider.url, "responses", previous_response_id="resp_0"))["error"]
+    assert error["message"] == provider.requests[0].refusal
     assert (error["code"], error["param"]) == (
         "previous_response_not_found",
         "previous_response_id",
@@ -174,6 +177,7 @@ def test_embeddings_are_near_as_far_as_the_words_agree(provider):
         with pytest.raises(openai.BadRequestError, match="input"):
             embed([])
     assert provider.requests[0].status == 429
+    assert "$.input" in provider.requests[-1].refusal
 
 
 def test_a_script_of_nothing_but_bytes_makes_nothing_up(send):

@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from redproof.fixtures.provider.credentials import Scrubber
+from redproof.fixtures.provider.credentials import HttpMasker
 from redproof.fixtures.repro.privacy import Redactor
 from redproof.fixtures.secrets import Masker, mask_values, secret_values
 from redproof.runners.verify.secrets import Secrets
@@ -146,7 +146,7 @@ def without_sizes(text):
 @pytest.mark.parametrize("spelling", SPELLINGS)
 def test_each_user_of_the_table_masks_the_secret_and_nothing_else(spelling):
     text, masked = parted(spelling)
-    assert Scrubber().scrub_text(text) == masked
+    assert HttpMasker().mask_text(text) == masked
     assert Redactor().clean({"notes": text})[0] == {"notes": masked}
     assert Secrets(Settings()).hide(text) == masked
 
@@ -205,9 +205,9 @@ def test_verify_knows_the_secrets_on_its_stages_command_lines():
 
 
 def test_a_basic_header_shows_its_password():
-    scrubber = Scrubber()
-    scrubber.learn({"authorization": "Basic bWU6aHVudGVyMjI=", "x-auth": "Basic ?"})
-    assert scrubber.scrub_text("me, hunter22") == "me, ********"
+    masker = HttpMasker()
+    masker.learn({"authorization": "Basic bWU6aHVudGVyMjI=", "x-auth": "Basic ?"})
+    assert masker.mask_text("me, hunter22") == "me, ********"
 
 
 def test_the_secrets_of_an_environment():
