@@ -22,8 +22,12 @@ class CaseTrial(Trial):
         super().__init__(target, folder)
         self._temp = {"TMPDIR": str(temp_of(self))} if own_temp else {}
         self._forks = forks
+        self.skips_a_start = False
 
     def start(self) -> None:
+        if self.skips_a_start:
+            self.skips_a_start = False
+            return
         if self._temp:
             temp_of(self).mkdir(exist_ok=True)
         self.site = replace(self.site, env={**self.site.env, **self._temp})
@@ -58,10 +62,3 @@ def restart_in(trial: Trial, way: Way) -> None:
     trial.inputs.append(f"start: {way}")
     trial.site = replace(trial.site, way=way)
     trial.restart()
-
-
-def files_holding(trial: Trial, text: bytes) -> dict[str, bytes]:
-    """The content of each such file in the target's folders."""
-    paths = (path for path in trial.disk.rglob("*") if path.is_file())
-    contents = {str(path.relative_to(trial.disk)): path.read_bytes() for path in paths}
-    return {name: content for name, content in contents.items() if text in content}
