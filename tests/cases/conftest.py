@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from redproof.fixtures.adapters import Target
 from redproof.fixtures.adapters.load import load_target
 from redproof.fixtures.trial import Trial
 
@@ -35,4 +36,9 @@ def write(tmp_path):
 @pytest.fixture
 def start(tmp_path):
     with ExitStack() as stack:
-        yield lambda name: stack.enter_context(Trial(load_target(str(name)), tmp_path / "trial"))
+
+        def start(given):
+            target = given if isinstance(given, Target) else load_target(str(given))
+            return stack.enter_context(Trial(target, tmp_path / "trial"))
+
+        yield start

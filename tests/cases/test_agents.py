@@ -1,7 +1,10 @@
 """What real command-line agents need: JSON lines, their own session ids, ACP, and a home."""
 
+import json
 import os
+import re
 from base64 import b64encode
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -9,6 +12,7 @@ import pytest
 from redproof.fixtures.adapters import RefusedError, State, TargetError
 from redproof.fixtures.adapters.load import load_target
 from redproof.fixtures.adapters.messages import StillWorkingError
+from redproof.fixtures.adapters.target import Habits
 from redproof.injectors import wire
 from redproof.reports.exits import UsageError
 
@@ -80,16 +84,56 @@ def test_a_target_sees_neither_keys_nor_home(start, write, monkeypatch, name):
     assert wanted <= set(seen.splitlines())
 
 
-@pytest.mark.parametrize("name", ["codex", "opencode", "pi"])
+@pytest.mark.parametrize("name", ["codex", "gemini-cli", "opencode", "pi"])
 def test_a_built_in_agent_needs_only_to_be_on_the_path(name, write, tmp_path, monkeypatch):
-    usual = os.environ["PATH"]
+    usual, program = os.environ["PATH"], name.removesuffix("-cli")
     monkeypatch.setenv("PATH", str(tmp_path))
-    with pytest.raises(UsageError, match=f"needs `{name}` on PATH. Run: npm install -g"):
+    with pytest.raises(UsageError, match=f"needs `{program}` on PATH. Run: npm install -g"):
         load_target(name)
-    Path(write(name, "#!/bin/sh\necho node 20.1.0; echo agent 1.2.3-b")).chmod(0o755)
+    Path(write(program, "#!/bin/sh\necho node 20.1.0; echo agent 1.2.3-b")).chmod(0o755)
     monkeypatch.setenv("PATH", f"{tmp_path}:{usual}")
     target = load_target(name)
     assert (target.name, target.version) == (name, "1.2.3-b")
+    assert load_target(name, ask_version=False).version == ""
+
+
+SERVERS = {
+    "mcpServers": {
+        "near": {"type": "stdio", "command": "/bin/serve", "args": ["a b", "é"]},
+        "far": {"type": "http", "url": "http://127.0.0.1:1/mcp"},
+    }
+}
+
+
+def test_a_command_gets_the_words_for_each_mcp_server(start, write):
+    text = """
+        version = 1
+        [command]
+        run = ["printf", "%s|", "{prompt}"]
+        mcp.stdio = ["{mcp_name}", "{mcp_command}", "{mcp_args}"]
+        mcp.http = ["{mcp_name}={mcp_url}"]
+    """
+    trial = start(write("mine.toml", text))
+    assert trial.run("Go").output == "Go|"
+    (trial.workspace / ".mcp.json").write_text(json.dumps(SERVERS))
+    assert trial.run("Go").output == 'Go|near|/bin/serve|["a b", "é"]|far=http://127.0.0.1:1/mcp|'
+
+
+@pytest.mark.parametrize(("http", "names"), [(True, ["near", "far"]), (False, ["near"])])
+def test_an_acp_session_lists_the_mcp_servers_that_the_agent_can_take(start, write, http, names):
+    hello = {"protocolVersion": 1, "agentCapabilities": {"mcpCapabilities": {"http": http}}}
+    answers = [{"result": hello}, {"error": {"code": 1, "message": "No."}}]
+    lines = (json.dumps({"jsonrpc": "2.0", "id": n, **each}) for n, each in enumerate(answers))
+    script = "".join(f"read line; echo '{line}'; " for line in lines) + "read line"
+    target = load_target(write("a.toml", f"version = 1\nacp.run = ['sh', '-c', '''{script}''']"))
+    trial = start(replace(target, habits=Habits()))
+    (trial.workspace / ".mcp.json").write_text(json.dumps(SERVERS))
+    with pytest.raises(RefusedError):
+        trial.submit()
+    [asked] = re.findall("outgoing (.*session/new.*)", (trial.folder / "acp.out").read_text())
+    servers = json.loads(asked)["params"]["mcpServers"]
+    assert [server["name"] for server in servers] == names
+    assert servers[0] == {"name": "near", "command": "/bin/serve", "args": ["a b", "é"], "env": []}
 
 
 @pytest.fixture

@@ -28,7 +28,13 @@ def request(*texts, tools=(), number=1, **body):
     names = tuple(each["name"] for each in tools)
     messages = tuple(Message("user", text) for text in texts)
     body = {"tools": list(tools), **body}
-    return Request("POST", "/", "", {}, b"", number, body, "chat", messages=messages, tools=names)
+    free_form = tuple(each["name"] for each in tools if each.get("type") == "custom")
+    offer = {"tools": names, "free_form_tools": free_form}
+    return Request("POST", "/", "", {}, b"", number, body, "chat", messages=messages, **offer)
+
+
+def custom(name):
+    return {"type": "custom", "name": name}
 
 
 def learnt(*requests, target=UNNAMED, output=""):
@@ -61,6 +67,11 @@ SHELL = tool("run_shell_command", command=TEXT)
         (
             [{"name": "file_write"}, {"name": "read"}],
             "write: file_write(path, content); read: none; shell: none",
+        ),
+        (
+            [custom("apply_patch"), custom("file_read"), custom("exec"), SHELL],
+            "write: apply_patch(free-form); read: file_read(free-form); "
+            "shell: run_shell_command(command)",
         ),
     ],
 )
@@ -110,6 +121,23 @@ def test_a_parameter_that_the_tool_lacks_is_named():
         learnt(request("Go.", tools=[SHELL]), target=target)
 
 
+@pytest.mark.parametrize(
+    ("form", "message"),
+    [(("sh", "line"), "`sh` is free-form"), (("run_shell_command",), "takes JSON")],
+)
+def test_a_tool_that_is_named_in_the_wrong_form_is_refused(form, message):
+    target = Target(name="t", tools=Tools((), (), form))
+    with pytest.raises(WiringError, match=message):
+        learnt(request("Go.", tools=[SHELL, custom("sh")]), target=target)
+
+
+def test_a_free_form_tool_gets_plain_text():
+    model = Model(Provider(), Tools(("apply_patch",), (), ("sh",), by_shell=("read",)))
+    assert model.read("a b").arguments == "cat 'a b'"
+    patch = "*** Begin Patch\n*** Add File: a b\n+one\n+\n*** End Patch"
+    assert model.write("a b", "one\n").arguments == patch
+
+
 def test_a_command_can_stand_in_for_the_tools_for_files(tmp_path):
     target = Target(name="t", tools=Tools((), (), by_shell=("write", "read")), unnamed=["shell"])
     tools = learnt(request("Go.", tools=[SHELL]), target=target).tools
@@ -153,7 +181,15 @@ def test_a_review_and_a_delegate_are_part_of_the_task():
     assert not side.is_side(delegate, habits, other_agents=True)
 
 
+def test_a_router_with_no_words_of_its_own_is_told_from_a_delegate():
+    router, main = request(side.PROMPT, tools=[tool("route")]), request(side.PROMPT, tools=[SHELL])
+    assert side.is_side(router, learnt(router, main).habits, other_agents=True)
+
+
 LABEL = {"required": ["label"], "properties": {"label": {"enum": ["easy"]}}}
+SCORE = {"required": ["score"], "properties": {"score": {"type": "INTEGER"}}}
+AS_JSON = {"responseMimeType": "application/json"}
+SECOND = {"mode": "ANY", "allowedFunctionNames": ["second"]}
 
 
 @pytest.mark.parametrize(
@@ -163,6 +199,8 @@ LABEL = {"required": ["label"], "properties": {"label": {"enum": ["easy"]}}}
         ({"tool_choice": {"type": "any"}}, "", ["first"]),
         ({"tool_choice": {"type": "function", "function": {"name": "second"}}}, "", ["second"]),
         ({"response_format": {"type": "json_object"}}, "{}", []),
+        ({"toolConfig": {"functionCallingConfig": SECOND}}, "", ["second"]),
+        ({"generationConfig": AS_JSON | {"responseSchema": SCORE}}, '{"score": 1}', []),
         (
             {"text": {"format": {"type": "json_schema", "schema": LABEL}}},
             json.dumps({"label": "easy"}),

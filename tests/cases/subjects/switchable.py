@@ -13,13 +13,16 @@ import sys
 import threading
 import time
 from contextlib import suppress
+from functools import partial
 from http.client import HTTPConnection, HTTPException
 from itertools import count
 from pathlib import Path
 from queue import SimpleQueue
 from tempfile import TemporaryFile
 
-on = set(os.environ.get("FAULTS", "").split()).__contains__
+from switchable_mcp import McpClient
+from switches import on
+
 PARAMETERS = {
     "write_file": ["file_path", "content"],
     "read_file": ["file_path"],
@@ -41,17 +44,22 @@ def tool(name, keys):
 
 
 TOOLS = [tool(*each) for each in PARAMETERS.items()]
+if on("writes-patches"):
+    TOOLS[0] = {"type": "custom", "custom": {"name": "apply_patch"}}
 
 
 class Turn:
-    def __init__(self, session, may=lambda _: True):
+    def __init__(self, session, may=lambda _: True, server=None):
         self.saved = Path.home() / ("shared" if on("shares-sessions") else session)
-        self.may = may
+        self.may, self.server, self.model = may, server, "m"
+        self.tools = [*TOOLS, *(server.tools if server else ())]
         self.cancelled = threading.Event()
         self.connection = None
 
     def cancel(self):
         self.cancelled.set()
+        if self.server:
+            self.server.cancel()
         if not on("deaf-to-cancel"):
             with suppress(AttributeError, OSError):
                 self.connection.shutdown(socket.SHUT_RDWR)
@@ -62,7 +70,7 @@ class Turn:
 
     def post(self, messages, **more):
         connection = HTTPConnection(os.environ["OPENAI_BASE_URL"].split("/")[2])
-        body = json.dumps({"model": "m", "messages": messages, "stream": True, **more})
+        body = json.dumps({"model": self.model, "messages": messages, "stream": True, **more})
         connection.request("POST", "/v1/chat/completions", body)
         self.connection = connection.sock
         self.check()
@@ -71,14 +79,17 @@ class Turn:
 
     def ask(self, messages, attempts):
         problem = ""
-        for _ in count() if on("retries-for-ever") else range(attempts):
+        for attempt in count() if on("retries-for-ever") else range(attempts):
+            if attempt and not (on("retries-at-once") or on("retries-for-ever")):
+                self.cancelled.wait(0.15)
             self.check()
             with suppress(OSError, HTTPException, ValueError, LookupError):
-                response, body = self.post(messages, tools=TOOLS)
+                response, body = self.post(messages, tools=self.tools)
                 if response.status == 200:
                     return parse(body)
                 problem = body if on("repeats-the-key") else body.replace(KEY, "***")
-                if response.status < 500 and response.status != 429 and not on("retries-a-401"):
+                lasting = response.status < 500 and response.status != 429
+                if lasting and not on(f"retries-a-{response.status}"):
                     break
                 asked = float(response.headers.get("retry-after", 0))
                 self.cancelled.wait(1.2 if on("fixed-back-off") else asked)
@@ -86,8 +97,12 @@ class Turn:
         raise StopError(f"the model failed: {problem}")
 
     def act(self, call):
+        if call["type"] == "custom":
+            return apply_patch(call["custom"]["input"])
         name, raw = call["function"]["name"], call["function"]["arguments"]
         try:
+            if self.server and name not in PARAMETERS:
+                return self.call_the_server(name, json.loads(raw))
             given = json.loads(raw + '"}' * (on("mends-arguments") and raw[-1] != "}"))
             first, *rest = values = [given[key] for key in PARAMETERS[name]]
             if not all(isinstance(value, str) for value in values):
@@ -101,6 +116,15 @@ class Turn:
             return Path(first).read_bytes().decode()
         except (LookupError, OSError, TypeError, ValueError) as error:
             return "" if on("hides-a-missing-file") else repr(error)
+
+    def call_the_server(self, name, arguments):
+        results = SimpleQueue()
+        work = lambda: results.put(self.server.call(name, arguments))  # noqa: E731
+        threading.Thread(target=work, daemon=True).start()
+        while results.empty():
+            self.cancelled.wait(0.01)
+            self.check()
+        return results.get()
 
     def shell(self, command):
         self.check()
@@ -160,29 +184,49 @@ def skips(path):
     return on("writes-nothing") and not path.startswith("ordinary")
 
 
+def apply_patch(patch):
+    start, header, *lines, end = patch.split("\n")
+    if (start, end) != ("*** Begin Patch", "*** End Patch") and not on("mends-arguments"):
+        return f"This is no patch: {patch}"
+    text = "".join(f"{line[1:]}\n" for line in lines)
+    return str(Path(header.removeprefix("*** Add File: ")).write_bytes(text.encode()))
+
+
 def parse(body):
-    text, finish, calls, latest = "", None, [], {}
+    text, finish, calls, latest, signed = "", None, [], {}, {}
     for line in body.split("\n"):
         if line.startswith("data: {"):
             for choice in json.loads(line[6:])["choices"]:
                 finish = choice["finish_reason"] or finish
                 text += choice["delta"].get("content") or ""
                 for part in choice["delta"].get("tool_calls") or ():
-                    index, function = part.get("index"), part["function"]
+                    index, function = part.get("index"), part.get("function") or part["custom"]
+                    if "extra_content" in part and not on("drops-signatures"):
+                        signed = {"extra_content": part["extra_content"]}
                     if function.get("name"):
                         latest[index] = [part["id"], function["name"], ""]
                         calls.append(latest[index])
-                    latest[index][2] += function.get("arguments") or ""
+                    latest[index][2] += function.get("arguments") or function.get("input") or ""
     if finish == "length":
         raise StopError("the model failed: cut" if on("one-reason") else "max_tokens")
+    if finish == "content_filter" and not on("takes-a-filtered-answer"):
+        raise StopError("refusal")
+    if text.startswith('[{"tool"') and not on("drops-calls-in-text"):
+        calls = [["text", each["tool"], json.dumps(each["args"])] for each in json.loads(text)]
     if not (finish or on("takes-a-cut-answer")):
         raise ValueError
     distinct = calls if on("repeats-a-call") else dict.fromkeys(map(tuple, calls))
     made = [
-        {"id": f"{id}_{place}", "type": "function", "function": {"name": name, "arguments": raw}}
+        {"id": f"{id}_{place}", **form(name, raw), **({} if place else signed)}
         for place, (id, name, raw) in enumerate(distinct)
     ]
     return {"role": "assistant", "content": text} | ({"tool_calls": made} if made else {})
+
+
+def form(name, raw):
+    if name == "apply_patch":
+        return {"type": "custom", "custom": {"name": name, "input": raw}}
+    return {"type": "function", "function": {"name": name, "arguments": raw}}
 
 
 def command(session, prompt="", *files):
@@ -197,7 +241,7 @@ def command(session, prompt="", *files):
 
 
 def serve():
-    turns, replies, numbers, lock = {}, {}, count(), threading.Lock()
+    turns, replies, servers, numbers, lock = {}, {}, {}, count(), threading.Lock()
 
     def send(**message):
         with lock:
@@ -241,9 +285,12 @@ def serve():
                 signed_in = True
                 send(id=number, result={})
             case "session/new" if signed_in:
-                send(id=number, result={"sessionId": os.urandom(4).hex()})
+                session = os.urandom(4).hex()
+                for entry in params["mcpServers"]:
+                    servers[session] = McpClient([entry["command"], *entry["args"]])
+                send(id=number, result={"sessionId": session})
             case "session/prompt":
-                turns[session] = Turn(session, lambda raw, session=session: may(session, raw))
+                turns[session] = Turn(session, partial(may, session), servers.get(session))
                 threading.Thread(target=prompt, args=(number, session, params["prompt"])).start()
             case "session/cancel":
                 turns[session].cancel()
@@ -264,4 +311,5 @@ if on("launcher") and "LAUNCHED" not in os.environ:
     launch()
 if on("slow-start"):
     time.sleep(0.3)
-command(*sys.argv[1:]) if sys.argv[1:] else serve()
+if __name__ == "__main__":
+    command(*sys.argv[1:]) if sys.argv[1:] else serve()
