@@ -20,6 +20,7 @@ EVERYWHERE = (
     "cancellation/test_history.py::test_a_round_that_finished_keeps_its_result",
     "collaboration/test_delegates.py::test_a_delegates_tokens_count_once",
     "collaboration/test_speakers.py::test_after_a_handoff_the_colleague_sees_the_conversation",
+    "tasks/test_mcp_faults.py::test_an_mcp_result_reaches_the_model[http]",
     "tasks/test_retries.py::test_a_stall_is_retried",
     "tasks/test_round_limit.py::test_a_limit_one_too_low_stops_the_task_there",
 )
@@ -32,7 +33,10 @@ BESIDES = {
         "recovery/test_finished_steps.py"
         "::test_a_resume_runs_only_the_nodes_that_had_not_finished[nested]",
     ),
-    "openai-agents": (TRANSCRIPT,),
+    "openai-agents": (
+        TRANSCRIPT,
+        "tasks/test_mcp_faults.py::test_an_mcp_result_reaches_the_model[stdio]",
+    ),
     "pydantic-ai": (
         "collaboration/test_compaction.py::test_a_long_history_is_compacted",
         "flows/test_order.py::test_parents_run_before_their_children[diamond]",
