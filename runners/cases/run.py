@@ -14,8 +14,8 @@ import msgspec
 from redproof.fixtures.adapters import Target
 from redproof.fixtures.trial.tools import describe
 from redproof.reports.cases.results import Case, TargetResult
-from redproof.reports.cases.words import printable
 from redproof.reports.exits import UsageError
+from redproof.reports.wording import printable_line
 from redproof.runners.cases.collector import collected
 from redproof.runners.cases.preflight import check_wiring
 from redproof.runners.supervisor import call
@@ -71,7 +71,7 @@ def run_cases(
     with tempfile.TemporaryDirectory(prefix="redproof-") as scratch:
         command, env = pytest_for(cases_folder(), name, Path(scratch), out)
         if target.adapter:
-            print(f"Its tools: {printable(describe(checked.tools))}")
+            print(f"Its tools: {printable_line(describe(checked.tools))}")
             survey = Path(scratch, "survey.json")  # so that every worker judges by the same one
             survey.write_bytes(msgspec.json.encode((checked.tools, checked.habits)))
             command.append(f"--redproof-survey={survey}")
