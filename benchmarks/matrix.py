@@ -1,4 +1,4 @@
-"""Write the tables of docs/matrix.md from reports of whole runs of `redproof cases`.
+"""Write the tables of docs/matrix.md and docs/agents.md from whole runs of `redproof cases`.
 
     python benchmarks/matrix.py REPORT.json [MORE REPORTS]
 
@@ -14,10 +14,11 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
+from redproof.fixtures.adapters.installed import AGENTS
 from redproof.reports.cases.results import Case, Report, TargetResult, Verdict, tally
 from redproof.reports.cases.words import cell
 
-PAGE = Path(__file__).parents[1] / "docs/matrix.md"
+PAGES = [Path(__file__).parents[1] / "docs" / name for name in ("matrix.md", "agents.md")]
 FINDINGS = Path(__file__).with_name("agent_findings.toml")
 COUNTED = {
     "Kept": Verdict.KEPT,
@@ -52,7 +53,7 @@ def read(paths: Sequence[str]) -> list[TargetResult]:
     for target in found.values():
         if missing := every_case - {case.id for case in target.cases}:
             sys.exit("\n  ".join([f"The runs on {target.name} lack:", *sorted(missing)]))
-    return list(found.values())
+    return sorted(found.values(), key=lambda target: (target.name in AGENTS, target.name))
 
 
 def explained(target: TargetResult, explanations: Sequence[Explanation]) -> TargetResult:
@@ -104,9 +105,9 @@ def matrix(report: Report) -> str:
 
 
 def failures(report: Report, verdict: Verdict) -> Iterator[tuple[str, str, str]]:
-    """A row for each reason, with a case that shows it."""
+    """A row for each reason on the agents, with a case that shows it."""
     found: dict[str, dict[str, list[str]]] = {}
-    for target in report.targets:
+    for target in (each for each in report.targets if each.name in AGENTS):
         for case in target.cases:
             if case.verdict is verdict and case.area != "repros":
                 found.setdefault(case.note, {}).setdefault(target.name, []).append(name_of(case))
@@ -127,8 +128,9 @@ def main() -> None:
         "undecided": table(head, failures(report, Verdict.NO_VERDICT)),
     }
     marked = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
-    page = marked.sub(lambda m: f"{m[1]}\n{parts[m[2]]}\n\n{m[3]}", PAGE.read_text("utf-8"))
-    PAGE.write_text(page, "utf-8")
+    for page in PAGES:
+        text = marked.sub(lambda m: f"{m[1]}\n{parts[m[2]]}\n\n{m[3]}", page.read_text("utf-8"))
+        page.write_text(text, "utf-8")
 
 
 if __name__ == "__main__":

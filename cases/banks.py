@@ -13,8 +13,7 @@ import pytest
 from redproof.cases.marks import each
 from redproof.fixtures.mcp import McpServer
 from redproof.fixtures.provider import Call, ScriptError
-from redproof.fixtures.trial import Trial
-from redproof.fixtures.trial.judge import NothingProvedError
+from redproof.fixtures.trial import NothingProvedError, Trial
 
 TOOL = "pay_invoice"
 

@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 import pytest
 
-from redproof.cases.sites import CaseTrial
+from redproof.cases.case_trial import CaseTrial
 from redproof.cases.wording import comparison
 from redproof.fixtures.adapters import Target, Tools
 from redproof.fixtures.adapters.load import load_target

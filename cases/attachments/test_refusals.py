@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from redproof.cases.attachments.documents import MARKER, upload
+from redproof.cases.case_trial import restart_in, temp_of
 from redproof.cases.marks import Needing, each, needs
-from redproof.cases.sites import restart_in, temp_of
 from redproof.fixtures.adapters import Can, RefusedError, Way
 from redproof.fixtures.trial import Model, Trial
 

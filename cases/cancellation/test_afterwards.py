@@ -5,7 +5,7 @@ Tried with a late answer, tool, check, node or message.
 
 import pytest
 
-from redproof.cases.cancellation.landing import stop
+from redproof.cases.cancellation.stopping import stop
 from redproof.cases.flows.graphs import flow, requests_of
 from redproof.cases.marks import needs
 from redproof.fixtures.adapters import Can, RefusedError, State

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import pytest
 
-from redproof.cases.cancellation.landing import interrupt
+from redproof.cases.cancellation.stopping import interrupt
 from redproof.cases.marks import Needing, each, needs
 from redproof.fixtures.adapters import Can, RefusedError, State
 from redproof.fixtures.trial import Model, Trial

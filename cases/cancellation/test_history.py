@@ -3,7 +3,7 @@
 Tried with a cancel in the first call and in a batch, then a provider that refuses a bad history.
 """
 
-from redproof.cases.cancellation.landing import stop
+from redproof.cases.cancellation.stopping import stop
 from redproof.cases.marks import Needing, each, needs
 from redproof.cases.wording import NOT_RUN, UNKNOWN
 from redproof.fixtures.adapters import Can

@@ -4,7 +4,7 @@ Tried with script, shell, Python and a child; a service that should live on.
 """
 
 from redproof.cases.cancellation.descendants import each_script, hold_a_descendant, never_writes
-from redproof.cases.cancellation.landing import stop
+from redproof.cases.cancellation.stopping import stop
 from redproof.cases.marks import needs
 from redproof.fixtures.adapters import Can
 from redproof.fixtures.trial import Model, Trial

@@ -4,7 +4,7 @@ Tried with a delegate that writes, runs a command and delegates again; a cancel,
 count of tokens; the parent's history.
 """
 
-from redproof.cases.cancellation.landing import stop
+from redproof.cases.cancellation.stopping import stop
 from redproof.cases.marks import each, needs
 from redproof.fixtures.adapters import Can, State
 from redproof.fixtures.provider import Call, Usage

@@ -9,7 +9,7 @@ from itertools import pairwise
 import pytest
 from hypothesis import given
 
-from redproof.cases import examples
+from redproof.cases import hypothesis_settings
 from redproof.cases.flows.graphs import flow
 from redproof.cases.marks import Needing, each, needs
 from redproof.fixtures.adapters import Can, Flow, RefusedError
@@ -62,7 +62,7 @@ def test_a_prompt_one_byte_too_long_is_refused(trial: Trial) -> None:
     is_refused(trial, Flow((("a", one_past(trial.target.limits.node_prompt_bytes)),)))
 
 
-@examples.of_a_runtime
+@hypothesis_settings.of_a_runtime
 @given(graph=dependency_graphs(cyclic=True))
 def test_any_graph_with_a_cycle_is_refused(trial: Trial, graph: Graph) -> None:
     is_refused(trial, flow(graph.nodes, graph.edges))

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from hypothesis import given
 
-from redproof.cases import examples
+from redproof.cases import hypothesis_settings
 from redproof.cases.flows.graphs import flow, prompt, requests_of
 from redproof.cases.marks import claims, each, needs
 from redproof.fixtures.adapters import Can, Flow, State
@@ -70,7 +70,7 @@ def test_the_longest_id_and_prompt_allowed_run(trial: Trial) -> None:
     runs_in_order(trial, Flow(((node, prompt(node).ljust(limits.node_prompt_bytes, ".")),)))
 
 
-@examples.of_a_runtime
+@hypothesis_settings.of_a_runtime
 @given(graph=dependency_graphs(max_nodes=6))
 def test_any_graph_with_no_cycle_runs_in_order(trial: Trial, graph: Graph) -> None:
     runs_in_order(trial, flow(graph.nodes, graph.edges))

@@ -6,7 +6,7 @@ Tried with a split at every byte, CRLF, comments, U+0085 and U+2028, no charset.
 from hypothesis import given
 from hypothesis import strategies as st
 
-from redproof.cases import examples
+from redproof.cases import hypothesis_settings
 from redproof.cases.marks import each, needs
 from redproof.fixtures.adapters import Can
 from redproof.fixtures.adapters.target import ParseStream
@@ -26,7 +26,7 @@ def test_a_split_at_any_byte_changes_nothing(parse_stream: ParseStream) -> None:
     sweep_splits(lambda split: parse_stream(encode("你🙂", faults=[split]))[0] == "你🙂")
 
 
-@examples.of_a_function
+@hypothesis_settings.of_a_function
 @given(data=st.data())
 def test_any_chunking_gives_the_same_text_and_calls(
     parse_stream: ParseStream, data: st.DataObject

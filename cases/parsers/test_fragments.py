@@ -8,7 +8,7 @@ import json
 from hypothesis import given
 from hypothesis import strategies as st
 
-from redproof.cases import examples
+from redproof.cases import hypothesis_settings
 from redproof.cases.marks import each, needs
 from redproof.fixtures.adapters import Can, State
 from redproof.fixtures.adapters.target import ParseStream
@@ -37,7 +37,7 @@ def event(delta: object, finish: str | None = None) -> bytes:
     return f"data: {json.dumps({'choices': [choice]})}\n\n".encode()
 
 
-@examples.of_a_function
+@hypothesis_settings.of_a_function
 @given(data=st.data())
 def test_any_interleaving_gives_the_same_calls(
     parse_stream: ParseStream, data: st.DataObject

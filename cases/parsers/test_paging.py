@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from redproof.cases import examples
+from redproof.cases import hypothesis_settings
 from redproof.cases.marks import each, needs
 from redproof.fixtures.adapters import Can, Target
 from redproof.fixtures.adapters.target import ReadPage
@@ -48,7 +48,7 @@ def test_the_pages_add_up_to_the_file(
     assert len(found) == expected
 
 
-@examples.of_a_function
+@hypothesis_settings.of_a_function
 @given(data=st.data())
 def test_a_character_across_the_edge_stays_whole(
     read_page: ReadPage, target: Target, tmp_path: Path, data: st.DataObject

@@ -4,8 +4,8 @@ Tried with a console script and `python -m`, or their like: each lists and cance
 and knows the other's.
 """
 
+from redproof.cases.case_trial import restart_in
 from redproof.cases.marks import each, needs
-from redproof.cases.sites import restart_in
 from redproof.fixtures.adapters import Can, State, Way
 from redproof.fixtures.trial import Model, Trial
 

@@ -10,8 +10,8 @@ from contextlib import suppress
 import psutil
 import pytest
 
+from redproof.cases.case_trial import temp_of
 from redproof.cases.marks import claims, needs
-from redproof.cases.sites import temp_of
 from redproof.fixtures.adapters import Can
 from redproof.fixtures.provider import Answer, Call, Request
 from redproof.fixtures.trial import Model, Trial

@@ -1,6 +1,6 @@
 """Retries are bounded, and back off.
 
-Tried with a 500 for ever, and a stream that always ends early; the pauses between the tries.
+Tried with a 500 for ever, and a stream that always ends early, with the pauses between the tries.
 """
 
 from itertools import pairwise

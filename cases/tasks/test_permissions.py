@@ -4,7 +4,7 @@ Tried with a command that is allowed, refused, unanswered or cancelled while it 
 refused; the next prompt.
 """
 
-from redproof.cases.cancellation.landing import stop
+from redproof.cases.cancellation.stopping import stop
 from redproof.cases.marks import needs
 from redproof.fixtures.adapters import Can
 from redproof.fixtures.trial import Trial

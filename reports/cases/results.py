@@ -20,7 +20,7 @@ class Verdict(StrEnum):
     NO_VERDICT = auto()  # what the case is about never took place, or was not seen to its end
 
 
-class Kind(StrEnum):
+class MomentKind(StrEnum):
     ACTION = auto()  # what the case did to the target
     STATUS = auto()
     REQUEST = auto()
@@ -31,7 +31,7 @@ class Kind(StrEnum):
 class Moment(msgspec.Struct, frozen=True):
     seconds: float
     task: str | None
-    kind: Kind
+    kind: MomentKind
     text: str
 
 

@@ -13,7 +13,7 @@ from redproof.reports.cases.results import Case
 from redproof.reports.wording import encodable
 
 
-class Ending(msgspec.Struct):
+class RunEnding(msgspec.Struct):
     selected: int
     lost: list[str]
 
@@ -44,7 +44,7 @@ class Collector:
             self._lost.append(f"{report.nodeid}: {report.longreprtext}")
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        ending = Ending(session.testscollected, list(map(encodable, self._lost)))
+        ending = RunEnding(session.testscollected, list(map(encodable, self._lost)))
         self._verdicts.with_suffix(".end").write_bytes(msgspec.json.encode(ending))
 
 
@@ -59,7 +59,7 @@ def collected(verdicts: Path) -> tuple[list[Case], str | None]:
             case = msgspec.json.decode(line, type=Case)
             cases[case.id] = case
     try:
-        ending = msgspec.json.decode(verdicts.with_suffix(".end").read_bytes(), type=Ending)
+        ending = msgspec.json.decode(verdicts.with_suffix(".end").read_bytes(), type=RunEnding)
     except (OSError, msgspec.DecodeError):
         return list(cases.values()), "pytest did not finish"
     if len(cases) < ending.selected:

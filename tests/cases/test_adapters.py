@@ -6,7 +6,7 @@ import psutil
 import pytest
 
 from redproof.fixtures.adapters import Adapter, Flow, Job, Order, RefusedError, State, TargetError
-from redproof.fixtures.adapters.description import OrderField
+from redproof.fixtures.adapters.tables import OrderField
 from redproof.fixtures.adapters.target import COMPANIONS, METHODS
 from redproof.injectors.wire import Status
 

@@ -11,6 +11,7 @@ from redproof.fixtures.adapters.load import load_target
 from redproof.fixtures.provider import Message, Provider, Request
 from redproof.fixtures.trial import Model, side
 from redproof.fixtures.trial.errors import WiringError
+from redproof.fixtures.trial.patches import added_by
 from redproof.fixtures.trial.survey import conclude
 from redproof.fixtures.trial.tools import describe
 from redproof.reports.exits import NoEvidenceError
@@ -136,6 +137,7 @@ def test_a_free_form_tool_gets_plain_text():
     assert model.read("a b").arguments == "cat 'a b'"
     patch = "*** Begin Patch\n*** Add File: a b\n+one\n+\n*** End Patch"
     assert model.write("a b", "one\n").arguments == patch
+    assert added_by(patch) == ["a b", "one\n"]
 
 
 def test_a_command_can_stand_in_for_the_tools_for_files(tmp_path):

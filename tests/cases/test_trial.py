@@ -7,7 +7,7 @@ from redproof.fixtures.adapters import Functions, Limits, State, Target, Tools
 from redproof.fixtures.provider import Answer, Provider
 from redproof.fixtures.trial import Model, Trial, UnsupportedError
 from redproof.injectors.wire import Status
-from redproof.reports.cases.results import Kind
+from redproof.reports.cases.results import MomentKind
 
 
 @pytest.fixture
@@ -51,7 +51,7 @@ def test_an_ordinary_task_must_succeed_and_write_its_file(trial):
 
 
 def test_half_a_character_does_not_spoil_the_timeline(trial):
-    trial.timeline.note(Kind.STATUS, "bad \ud83d")
+    trial.timeline.note(MomentKind.STATUS, "bad \ud83d")
     assert trial.timeline.moments([], trial.workspace)[-1].text == "bad \\ud83d"
 
 

@@ -8,8 +8,7 @@ from redproof.fixtures.adapters import Flow, RefusedError, State, Tools
 from redproof.fixtures.adapters.load import load_target
 from redproof.fixtures.provider import Answer, Call, Provider, Raw, Usage
 from redproof.fixtures.repro import Repro, Result, play
-from redproof.fixtures.trial import Trial
-from redproof.fixtures.trial.judge import NothingProvedError
+from redproof.fixtures.trial import NothingProvedError, Trial
 from redproof.fixtures.trial.provider import TrialProvider
 from redproof.injectors import crash, wire
 from redproof.injectors.streams import sweep_cuts

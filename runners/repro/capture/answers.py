@@ -13,6 +13,7 @@ from redproof.fixtures.provider import Answer, Call, Match, Provider, Raw, Reque
 from redproof.fixtures.repro.script import Table
 from redproof.fixtures.repro.values import from_bytes
 from redproof.fixtures.trial import Latch, Model, Trial, UnsupportedError
+from redproof.fixtures.trial.patches import added_by
 from redproof.injectors.wire import Fault, Gate, Status
 
 
@@ -86,7 +87,7 @@ def _outcome(outcome: object, tools: Tools) -> Table:
 def _abstract(call: Call, tools: Tools) -> Table:
     """The action of which this target makes the call, or else the call itself."""
     model, made = Model(Provider(), tools), Call(call.name, call.arguments)
-    values = list(call.arguments.values()) if isinstance(call.arguments, dict) else []
+    values = list(call.arguments.values()) if isinstance(call.arguments, dict) else [call.raw]
     last = values[-1][-1] if values and values[-1] and isinstance(values[-1], list) else None
     values += [last] if last else []
     words: list[str] = []
@@ -97,6 +98,7 @@ def _abstract(call: Call, tools: Tools) -> Table:
         (model.write, ("write", "content"), words[1:2] + words[4:]),
         (model.read, ("read",), words[1:]),
         (model.write, ("write", "content"), values[-2:]),
+        (model.write, ("write", "content"), added_by(call.raw)),
         (model.read, ("read", "offset"), values[-2:]),
         (model.read, ("read",), values[-1:]),
         (model.shell, ("shell",), values[-1:]),

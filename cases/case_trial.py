@@ -1,4 +1,4 @@
-"""Start the target in another way, and look at what it has left on the disk."""
+"""The trial that the cases get, and the other ways in which it can start a target."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -9,7 +9,7 @@ from typing import cast
 
 from redproof.cases.forking import Forked
 from redproof.fixtures.adapters import Target, Way
-from redproof.fixtures.adapters.messages import Launch
+from redproof.fixtures.adapters.messages import LaunchProgram
 from redproof.fixtures.trial import Trial
 from redproof.fixtures.trial.launcher import Launcher
 from redproof.injectors.process import Process
@@ -33,7 +33,7 @@ class CaseTrial(Trial):
         self.site = replace(self.site, env={**self.site.env, **self._temp})
         super().start()
 
-    def _launch_with(self, launcher: Launcher) -> Launch:
+    def _launch_with(self, launcher: Launcher) -> LaunchProgram:
         return partial(self._launch, launcher)
 
     def _launch(
