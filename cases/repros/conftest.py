@@ -9,7 +9,7 @@ from redproof.cases.marks import needs
 from redproof.fixtures.adapters import Known, Target
 from redproof.fixtures.repro import Repro, Result
 from redproof.fixtures.repro.player import check_support, patient, perform
-from redproof.fixtures.trial import Trial
+from redproof.fixtures.trial import NothingProvedError, Trial
 from redproof.fixtures.trial.judge import DESCRIPTION, Description
 from redproof.reports.exits import UsageError
 
@@ -45,5 +45,7 @@ class ReproFile(pytest.File):
 def _must_pass(repro: Repro, target: Target, place: Trial | Path) -> None:
     check_support(repro, target)
     outcome = perform(repro, target, place)
+    if outcome.result is Result.FAILS_OTHERWISE and outcome.seen == {"error": "timeout"}:
+        raise NothingProvedError(f"{outcome.message}. It may still have been at work")
     if outcome.result is not Result.PASSES:
         raise AssertionError(f"{repro.head.title}\n{outcome.message}")

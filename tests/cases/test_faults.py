@@ -244,7 +244,7 @@ def test_a_cancel_that_comes_after_the_end_has_no_verdict(judged):
 
 
 def test_endless_retries_are_not_charged_to_another_promise(judged, monkeypatch):
-    monkeypatch.setattr("redproof.fixtures.trial.waiting.RUNAWAY_REQUESTS", 12)
+    monkeypatch.setattr("redproof.fixtures.trial.waiting.ENDLESS_RETRIES", 12)
     case = judged("retries-for-ever", "acp", "a_fault_that_never_passes_fails_the_task")
     assert case.verdict == "no_verdict"
     assert "it retries without end" in case.finding.happened

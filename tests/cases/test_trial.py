@@ -27,7 +27,7 @@ def test_a_wait_has_a_deadline(trial):
 
 
 def test_a_target_that_loops_is_caught_by_its_requests(trial, monkeypatch):
-    monkeypatch.setattr("redproof.fixtures.trial.trial.RUNAWAY_REQUESTS", 5)
+    monkeypatch.setattr("redproof.fixtures.trial.waiting.RUNAWAY_REQUESTS", 5)
     trial.model.keeps(Answer(calls=[trial.model.write("a", "a")]))
     with pytest.raises(AssertionError, match="through 5 model requests"):
         trial.run()
