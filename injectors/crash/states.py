@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from redproof.injectors.crash.folders import Stage
+from redproof.injectors.crash.folders import Layout
 from redproof.injectors.crash.power_loss import Loss, Unsynced
 from redproof.injectors.crash.trace import Trace, key
 from redproof.injectors.crash.tree import Tree, grow
@@ -39,7 +39,7 @@ class State(Point):
         path.mkdir(parents=True, exist_ok=True)
         if any(path.iterdir()):
             raise FileExistsError(f"{path} is not empty")
-        Stage(str(path.resolve())).set(tree_of(self))
+        Layout(str(path.resolve())).set(tree_of(self))
         return path
 
 
