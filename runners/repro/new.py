@@ -86,9 +86,8 @@ def of_case(invocation: Invocation, case: str, point: str, path: Path, title: st
         raise UsageError(
             f"{name} has no point {point}. Copy one from a replay line, such as cut:0."
         )
-    whole = _ending_in(capture, next(iter(capture.endings), {}))
     head = _head(player) | _carrying(player)
-    head["title"] = title or title_of(player.target.name, whole, judged.finding.happened)
+    head["title"] = name  # until the failing step is known
     head["notes"] = f"Expected: {judged.finding.expected}. From the case {name}."
     head["promise"] = judged.promise
     try:
@@ -97,6 +96,8 @@ def of_case(invocation: Invocation, case: str, point: str, path: Path, title: st
         invocation.say(f"The repro names the case, and has no steps of its own: {why_not}.")
         table = head | {"case": name, "point": capture.point or ""}
         failure = Outcome(Result.FAILS, judged.finding.happened, exchange=run.exchange)
+    told = table if "step" in table else _ending_in(capture, {})
+    table["title"] = title or title_of(player.target.name, told, judged.finding.happened)
     cleaned = invocation.clean(table)
     # What was masked in the steps, or in their files, may be what made it fail.
     is_same = all(cleaned.get(key) == table.get(key) for key in ("files", "model", "step"))

@@ -13,9 +13,16 @@ def title(target: str, table: Table, happened: str) -> str:
     """`table` has the case's answers and steps, and `happened` is its finding."""
     causes = list(dict.fromkeys(_causes(table)))[-3:]
     after = f", after {' and '.join(causes)}" if causes else ""
-    waits = (words for step in table["step"][-1:] for key, words in _WAITS.items() if key in step)
-    result = next(waits, None) if happened.startswith("waited") else None
-    return shortened(f"{target}{after}: {result or happened.splitlines()[0]}")
+    return shortened(f"{target}{after}: {_result(table['step'][-1], happened)}")
+
+
+def _result(ending: Table, happened: str) -> str:
+    """A finding that is a bare comparison or a wait does not say of what."""
+    if happened.startswith("it gave") and ending.get("expect") == "file" and "is" in ending:
+        seen, wanted = (repr(ending[k]) if ending[k] else "nothing" for k in ("seen", "is"))
+        return f"{ending['path']} held {seen}, where {wanted} was expected"
+    waits = (words for key, words in _WAITS.items() if key in ending)
+    return next(waits, happened.splitlines()[0])
 
 
 def _causes(table: Table) -> Iterator[str]:

@@ -2,11 +2,12 @@
 
 import shlex
 import sys
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
 
-from redproof.fixtures.adapters import Flow, RefusedError, State, Tools
+from redproof.fixtures.adapters import Flow, Limits, RefusedError, State, Tools
 from redproof.fixtures.adapters.load import load_target
 from redproof.fixtures.provider import Answer, Call, Provider, Raw, Usage
 from redproof.fixtures.repro import Repro, Result, play
@@ -109,7 +110,8 @@ def test_a_refusal_that_never_came_is_the_failing_step(watch):
     capture = watch(case)
     assert (capture.table["step"], capture.lost) == ([], ["`configure`", "a change of settings"])
     assert capture.endings == [
-        {"do": "submit", "prompt": "Do job 1.", "task": "task-1", "refused": True}
+        {"do": "submit", "prompt": "Do job 1.", "task": "task-1"}
+        | {"refused": True, "seen": "accepted"}
     ]
 
 
@@ -276,6 +278,17 @@ def test_questions_and_a_tools_end_are_steps(watch):
     outcome = replayed(capture)
     assert outcome.result is Result.FAILS
     assert outcome.message == 'step 13: expected file a.txt is "a", and saw false'
+
+
+def test_a_tool_that_lives_on_is_a_wait_that_times_out(watch):
+    def case(trial, model):
+        latch = trial.latch()
+        model.calls(model.shell(latch.command))
+        trial.reach(latch, trial.submit())
+        trial.target = replace(trial.target, limits=Limits(patience_seconds=0.05))
+        trial.wait_for_exit(latch)
+
+    assert watch(case).endings == [{"do": "wait", "exit": "tool-1", "seen": "timeout"}]
 
 
 def test_a_pause_that_is_too_short_is_the_same_failure_whatever_its_length(watch):

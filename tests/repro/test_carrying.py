@@ -95,6 +95,12 @@ def test_a_fix_is_checked_with_the_revisions_own_code_under_a_carried_target(che
     [
         ([], [{}], "it gave 1\nand more", "pi: it gave 1"),
         (
+            [],
+            [{"expect": "file", "path": "a", "is": "b", "seen": False}],
+            "it gave None",
+            "pi: a held nothing, where 'b' was expected",
+        ),
+        (
             [{"fail": 429}, {"faults": [{"kind": "status", "status": 401}, {"kind": "reset"}]}],
             [{"do": "submit"}],
             "it asked again",

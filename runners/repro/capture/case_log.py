@@ -11,6 +11,7 @@ from msgspec import Struct
 from redproof.fixtures.adapters import RefusedError
 from redproof.fixtures.provider import Step
 from redproof.fixtures.repro.compare import Error
+from redproof.fixtures.repro.driver import trouble
 from redproof.fixtures.repro.script import Table
 from redproof.fixtures.repro.values import KEY, PYTHON, from_bytes
 from redproof.fixtures.trial import Latch, Trial
@@ -116,12 +117,14 @@ class CaseLog:
 
     def _endings(self, error: BaseException) -> list[Table]:
         if self._raised and self._raised[0] is error:
-            return [self._raised[1]]
+            step = self._raised[1]
+            seen = trouble(error, is_wait=step.get("do") != "ordinary")
+            return [step | {"seen": seen} if "do" in step else step]
         latest = self._observations[:1]
         if "DID NOT RAISE" in str(error):
             if self._trial is None:
                 return [each.step | {"raises": True} for each in latest]
-            return [step | {"refused": True} for step in self.steps[-1:]]
+            return [step | {"refused": True, "seen": "accepted"} for step in self.steps[-1:]]
         for each in latest:
             if each.value == Error(type(error).__name__):
                 return [each.ending({"is_not": each.stated(each.value)})]
