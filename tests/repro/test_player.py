@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from redproof.fixtures.adapters import Functions, Target, TargetError
+from redproof.fixtures.adapters import Functions, Target, TargetError, Tools
 from redproof.fixtures.adapters.load import load_target
 from redproof.fixtures.repro import Result, play
 from redproof.fixtures.repro.exchange import exchange
@@ -253,3 +253,20 @@ def test_a_wait_for_what_never_began_proves_nothing(parse, careless, step):
     step = [{{ do = "submit" }}, {step}, {{ expect = "state", is = "done" }}]
     """)
     assert play(repro, load_target(careless)).result is Result.NO_VERDICT
+
+
+@pytest.mark.parametrize(
+    ("comparison", "result"),
+    [
+        ('is = "a"', Result.PASSES),
+        ('one_of = ["a\\n"]', Result.PASSES),
+        ('is_not = "a\\n"', Result.FAILS),
+    ],
+)
+def test_a_line_break_that_a_patch_may_add_changes_no_result(parse, careless, comparison, result):
+    repro = parse(f"""
+    files = {{ "a.txt" = "a\\n" }}
+    step = [{{ expect = "file", path = "a.txt", {comparison} }}]
+    """)
+    target = replace(load_target(careless), tools=Tools(write=("apply_patch",)))
+    assert play(repro, target).result is result

@@ -75,7 +75,7 @@ def test_a_submodule_is_exported_at_the_revisions_commit(history, tmp_path_facto
     assert (out / "copy/vendor/a.py").read_text() == "old"
 
 
-def test_a_stage_runs_the_copys_programs_and_ends_a_run_that_hangs(tmp_path, monkeypatch):
+def test_a_copy_runs_its_own_programs_and_ends_a_run_that_hangs(tmp_path, monkeypatch):
     copy = RevisionCopy(tmp_path.resolve() / "a", tmp_path.resolve() / "checkout")
     (copy.root / "bin").mkdir(parents=True)
     (copy.root / "pytest.py").write_text("import signal\nsignal.pause()")
@@ -101,7 +101,7 @@ def test_a_file_that_is_only_read_from_the_checkout_counts_if_it_is_the_projects
 
 def test_a_file_that_a_revision_lacks_has_no_duplicate_there(tmp_path):
     facts = {"ours": [], "foreign": [__file__]}
-    revision = SimpleNamespace(facts=facts.get, copy=SimpleNamespace(copy=tmp_path))
+    revision = SimpleNamespace(facts=facts.get, copy=SimpleNamespace(root=tmp_path))
     assert duplicates([revision], ["repro/test_session.py"]) == []
 
 
@@ -147,7 +147,7 @@ def test_in_redproof_itself_the_player_is_held_and_the_runtime_is_judged(
 @pytest.fixture
 def mutated(tmp_path):
     """What is found of the fix in a.py, where the gate prints a line and leaves this report."""
-    copy = SimpleNamespace(home=tmp_path, copy=tmp_path, python=tmp_path / "py", environment=dict)
+    copy = SimpleNamespace(home=tmp_path, root=tmp_path, python=tmp_path / "py", environment=dict)
     copy.python.write_text(f"#!/bin/sh\necho '{tmp_path}/a.py: no luck' >&2\n")
     copy.python.chmod(0o755)
     (tmp_path / "mutation").mkdir()

@@ -80,7 +80,7 @@ def test_an_installed_duplicate_of_the_fix_is_found(tmp_path, installed, text, r
         path.parent.mkdir(parents=True)
         path.write_text(content)
     facts = {"ours": read, "foreign": [str(theirs)]}
-    revision = SimpleNamespace(facts=facts.get, copy=SimpleNamespace(copy=tmp_path))
+    revision = SimpleNamespace(facts=facts.get, copy=SimpleNamespace(root=tmp_path))
     assert duplicates([revision], ["impl/sizes.py"]) == [str(theirs)] * stands_in
 
 
