@@ -16,6 +16,7 @@ from redproof.fixtures.trial.provider import TrialProvider
 from redproof.injectors import crash, wire
 from redproof.injectors.streams import sweep_cuts
 from redproof.injectors.sweep import LISTENERS, Point, sweep
+from redproof.runners.repro.capture import plugin
 from redproof.runners.repro.capture.answers import entries
 from redproof.runners.repro.capture.case_log import CaseLog
 from redproof.runners.repro.capture.functions import logged
@@ -356,3 +357,18 @@ def test_a_call_is_written_as_its_action_however_the_target_makes_it(tools, acti
     trial = SimpleNamespace(provider=TrialProvider(), target=SimpleNamespace(tools=tools))
     step = trial.provider.reply(calls=[action(Model(Provider(), tools))])
     assert entries(step, trial, {}, by_event=False) == [{"calls": [table]}]
+
+
+def test_a_fixture_that_no_step_stands_for_is_lost():
+    item = SimpleNamespace(
+        funcargs={},
+        function=lambda bank, tmp_path, kind: None,
+        callspec=SimpleNamespace(params={"kind": 1}),
+        iter_markers=lambda _: [SimpleNamespace(args=["stream"])],
+    )
+    capturing = plugin._Capturing(None)
+    next(calling := capturing.pytest_runtest_call(item))
+    with pytest.raises(AssertionError):
+        calling.throw(AssertionError())
+    capture = capturing._capture
+    assert (capture.lost, capture.table["needs"]) == (["the fixture `bank`"], ["stream"])

@@ -5,7 +5,7 @@ import pytest
 
 from redproof.fixtures.repro import Outcome, Repro, Result
 from redproof.reports.exits import UsageError
-from redproof.runners.repro import saving, stating
+from redproof.runners.repro import saving, shrink, stating
 from redproof.runners.repro.reductions import places
 
 CUT = """
@@ -217,3 +217,22 @@ def test_a_repro_too_large_to_be_read_is_not_written(tmp_path):
     with pytest.raises(UsageError, match="larger than the limit of 4 MiB"):
         saving.save(tmp_path / "r.toml", "#" * (saving.MAX_BYTES + 1))
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_shrunk_repro_shows_its_own_exchange(repro, write, careless):
+    name = write('found.exchange = "Stale."' + CUT + FAILING)
+    assert repro("shrink", name, "--target", careless, "--times", 1, "--budget", 1)[0] == 0
+    assert "with the fault: CutArguments()" in Repro.load("r.min.toml").head.found.exchange
+
+
+@pytest.mark.parametrize(
+    ("between", "races"),
+    [
+        ('{ do = "note_settings" }, { do = "wait" }', True),
+        ('{ do = "permit", allow = true }', True),
+        ('{ do = "permit", allow = true, all = true }, { do = "note_settings" }', False),
+    ],
+)
+def test_a_look_at_a_task_that_is_under_way_is_a_race(parse, between, races):
+    repro = parse(f'step = [{{ do = "submit" }}, {between}, {{ expect = "requests", is = 1 }}]')
+    assert shrink._races(repro) is races
