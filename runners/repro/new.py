@@ -173,7 +173,7 @@ def _try_elsewhere(invocation: Invocation, repro: Repro, player: Player) -> None
         invocation.say("With those alone, it also fails in an empty folder.")
         return
     unset = [name for name in player.target.inherit if name in os.environ]
-    needs = f", such as {', '.join(unset)} in the environment" if unset else ""
+    needs = "".join(f", such as {name} in the environment" for name in unset[:1])
     said = tail(invocation.redactor.text(done.stdout or done.stderr.rstrip().rpartition("\n")[2]))
     invocation.say(f"They are not enough. Say in `notes` what else its reader needs{needs}.{said}")
 

@@ -108,8 +108,9 @@ def test_a_recorded_call_is_written_and_not_played(repro, tmp_path):
         service.call_tool("shell", {"command": "touch it"})
         body = {"model": "m", "stream": True, "messages": [{"role": "user", "content": "Go."}]}
         requests.post(f"{recorder.url}/v1/chat/completions", json=body)
-    code, out = repro("new", "--recording", "tape.json")
+    code, out = repro("new", "--recording", "tape.json", "--title", "Mine")
     assert (code, "did not play it" in out, made()["step"][0]["prompt"]) == (2, True, "Go.")
+    assert made()["title"] == "Mine"
     assert 'joins up to: {"command": "touch it"}' in out
 
 
@@ -244,3 +245,11 @@ def test_a_known_failure_that_passes_makes_none(repro):
 def test_a_case_that_cannot_be_run_as_asked_makes_none(repro, careless, words, code, message):
     found, out = repro("new", "--target", careless, "--case", *words)
     assert (found, message in out, Path("repro.toml").exists()) == (code, True, False), out
+
+
+def test_what_a_step_saw_is_masked_and_the_result_is_played_again(repro, write):
+    Path("leaky.py").write_text(KNOWING.replace('["[E:]"]', '["maria" + "@example.org"]'))
+    name = write('step = [{ expect = "bad_citations", text = "", is = [] }]')
+    code, out = repro("new", "--from", name, "--target", "leaky.py")
+    assert (code, "it fails in another way" in out) == (1, True), out
+    assert made()["step"][0]["seen"] == ["*" * len("maria@example.org")]
