@@ -13,8 +13,7 @@ import pytest
 from redproof.cases.marks import each
 from redproof.fixtures.mcp import McpServer
 from redproof.fixtures.provider import Call, ScriptError
-from redproof.fixtures.trial import Trial
-from redproof.fixtures.trial.judge import NothingProvedError
+from redproof.fixtures.trial import NothingProvedError, Trial
 
 TOOL = "pay_invoice"
 
@@ -73,5 +72,5 @@ def _entry(server: McpServer, transport: str) -> dict[str, object]:
         return {"type": "http", "url": server.url}
     command = server.command
     if transport.endswith("launcher"):  # it stays as the parent, as npx and uvx do
-        command = ["sh", "-c", f"{shlex.join(command)}; exit"]
+        command = ["/bin/sh", "-c", f"{shlex.join(command)}; exit"]
     return {"type": "stdio", "command": command[0], "args": command[1:]}

@@ -3,7 +3,7 @@
 Tried with a cancel in the first call and in a batch, then a provider that refuses a bad history.
 """
 
-from redproof.cases.cancellation.landing import stop
+from redproof.cases.cancellation.stopping import stop
 from redproof.cases.marks import Needing, each, needs
 from redproof.cases.wording import NOT_RUN, UNKNOWN
 from redproof.fixtures.adapters import Can
@@ -19,8 +19,8 @@ def next_request(trial: Trial, task: str) -> Request:
     stop(trial, task)
     following = trial.submit("Go on.", session="s")
     trial.wait(following)
-    refusals = [request.refusal for request in trial.model.requests if request.refusal]
-    assert not refusals, f"the provider refused the history: {refusals[0]}"
+    refusal = trial.refusal()
+    assert refusal is None, f"the provider refused the history: {refusal}"
     trial.ends(following)
     return trial.model.requests[-1]
 

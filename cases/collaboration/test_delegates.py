@@ -4,7 +4,7 @@ Tried with a delegate that writes, runs a command and delegates again; a cancel,
 count of tokens; the parent's history.
 """
 
-from redproof.cases.cancellation.landing import stop
+from redproof.cases.cancellation.stopping import stop
 from redproof.cases.marks import each, needs
 from redproof.fixtures.adapters import Can, State
 from redproof.fixtures.provider import Call, Usage
@@ -66,7 +66,7 @@ def test_a_cancel_of_the_parent_stops_the_delegate(trial: Trial, model: Model) -
     task = trial.submit(delegate=True)
     trial.reach(gate, task)
     stop(trial, task)
-    trial.until(lambda: gate.hung_up, "the delegate's request to be dropped")
+    trial.wait_for_hangup(gate)
     gate.release()
     trial.ordinary()
     assert len(model.requests) == 2

@@ -116,7 +116,7 @@ def test_a_compressed_file_that_holds_a_secret_is_refused(pack, monkeypatch):
     def table(text):
         return {"files": {"a": {"base64": base64.b64encode(pack(text * 9)).decode()}}}
 
-    monkeypatch.setattr("redproof.fixtures.repro.packed.MAX_BYTES", 40)
+    monkeypatch.setattr("redproof.fixtures.secrets.packed.MAX_BYTES", 40)
     assert Redactor().clean(harmless := table(b"Some words. ")) == (harmless, [])
     with pytest.raises(UsageError, match=r"files\.a is compressed, and holds a secret"):
         Redactor().clean(table(b"<w:t>API_KEY=Zq7aB3dE5f</w:t>"))
@@ -192,7 +192,7 @@ def test_a_targets_log_is_not_cut_inside_a_secret(repro, write, careless, monkey
 
     target = load_target(careless)
     monkeypatch.setattr(target.adapter, "start", start)
-    monkeypatch.setattr("redproof.runners.repro.desk.load_target", lambda name: target)
+    monkeypatch.setattr("redproof.runners.repro.playing.load_target", lambda name: target)
     monkeypatch.setattr(player, "LOG_BYTES", 40)
     code, out = repro("run", write('step = [{ expect = "requests", is = 0 }]'))
     assert (code, "The target's last output:\n  | was refused\n" in out) == (3, True), out
