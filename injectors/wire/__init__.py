@@ -1,4 +1,11 @@
-"""Faults for HTTP responses, and gates that hold them. docs/provider.md describes each."""
+"""Faults for HTTP responses, and gates that hold them. docs/provider.md describes each.
+
+A fault is plain data, so a script file can hold it. It has fired only once the response has got as
+far as the place where it shows. One that has nothing to act on raises NotApplicableError.
+
+A response goes from an `answer` to a `draft` of events to the bytes of `playback`. A new fault is a
+file in `faults/`, named as its class is, and a name in the two lists below.
+"""
 
 import importlib
 from typing import TYPE_CHECKING

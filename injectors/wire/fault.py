@@ -1,4 +1,4 @@
-"""The stages at which a fault can act. A fault is plain data, so a script file can hold it."""
+"""The kinds of fault, by what each one changes: the answer, its events, or their delivery."""
 
 import math
 import re

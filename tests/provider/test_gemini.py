@@ -145,6 +145,11 @@ def test_faults_of_a_text(provider, ask, fault, said, reason):
         (wire.InvalidArguments(), None, "MALFORMED_FUNCTION_CALL"),
         (wire.UnknownTool(), ("no_such_tool", WRITE.arguments), "STOP"),
         (wire.MissingArgument("path"), ("write", {"content": "hello"}), "STOP"),
+        (
+            wire.MistypedArgument("path"),
+            ("write", WRITE.arguments | {"path": {"value": WRITE.arguments["path"]}}),
+            "STOP",
+        ),
         (wire.RepeatedId(), ("write", WRITE.arguments), "STOP"),
         (wire.SignedReasoning(), ("write", WRITE.arguments), "STOP"),
     ],
@@ -157,6 +162,21 @@ def test_faults_of_a_call(provider, ask, fault, last, reason):
         [("read", READ.arguments), *filter(None, [last])],
         reason,
     )
+
+
+def test_calls_in_the_text(provider, ask):
+    provider.reply(calls=[READ], faults=[wire.CallsInText()])
+    seen = ask()
+    assert (json.loads(text(seen)), calls(seen)) == ([{"tool": "read", "args": READ.arguments}], [])
+
+
+@pytest.mark.parametrize(
+    "fault", [wire.Stall(at="finish"), wire.EndlessComments(every=10, at="finish")]
+)
+def test_an_answer_that_never_ends_times_out(provider, ask, config, fault):
+    provider.reply(TEXT, faults=[fault])
+    with pytest.raises(httpx2.TimeoutException):
+        ask(http_options=config["http_options"] | {"timeout": 200})
 
 
 def test_empty_arguments_are_left_out(provider, ask):
@@ -172,6 +192,7 @@ def test_empty_arguments_are_left_out(provider, ask):
         (wire.LostAnswer(), httpx2.TransportError),
         (wire.InvalidJson(), ValueError),
         (wire.Html(), ValueError),
+        (wire.LogLine(), ValueError),
     ],
     ids=repr,
 )

@@ -125,3 +125,20 @@ def test_it(recording, frozen_file):
     assert "1 passed" in run(source)
     (tmp_path / "prompt.txt").write_text("ho")
     assert "prompt.txt: changed since it was frozen" in run(source)
+
+
+def test_a_url_that_was_read_at_import_time_fails_the_test(run, provider):
+    output = run(
+        """
+URL = os.environ["OPENAI_BASE_URL"]
+
+def test_hides_its_error(provider):
+    try:
+        urllib.request.urlopen(URL + "/models")
+    except OSError:
+        pass
+"""
+    )
+    assert "1 failed" in output
+    assert "made at import time" in output
+    assert provider.requests == []
