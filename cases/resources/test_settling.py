@@ -66,8 +66,11 @@ def test_after_hundreds_of_tasks_no_count_keeps_growing(trial: Trial, model: Mod
     for _ in range(WARM_UP):
         batch(trial)
     before = counts(trial)
+    later = []
     for _ in range(BATCHES):
         batch(trial)
-    after = counts(trial)
+        later.append(counts(trial))
+    # What waits for a garbage collector rises and falls. Only a leak never comes down again.
+    after = {name: min(each[name] for each in later[SLACK:]) for name in before}
     grown = {name: (was, after[name]) for name, was in before.items() if after[name] > was + SLACK}
     assert not grown, f"over {BATCHES * 10} tasks these grew, from and to: {grown}"
