@@ -97,8 +97,7 @@ class Runner:
             items = self._items(order.tests)
             is_sound = not order.renew or internals.tear_down(session, session)
             if order.audit:
-                for item in items:
-                    self._audit(item)
+                all(map(self._audit, items))  # what a failed test leaves would mislead the next
             elif why := self._swap():
                 self.send(wire.Refused(why))
             else:
@@ -132,20 +131,25 @@ class Runner:
     def _run_until_trouble(self, items: list[pytest.Item]) -> bool:
         """False if the process should not be used again."""
         order = self.order
-        for place, (item, following) in enumerate(zip_longest(items, items[1:])):
+        for item, following in zip_longest(items, items[1:]):
             if not internals.tear_down(item.session, item):
                 return False
             kind, message = self._run(item, following or item.parent), self._message
             test = self.collection.index_of(item)
             if kind == wire.STALLED or (kind and test not in order.excused):
-                repeats = order.repeat_from is not None and place >= order.repeat_from
-                passed_again = False
-                if repeats and kind == wire.FAILED and internals.tear_down(item.session, item):
-                    self._begun -= 1
-                    passed_again = not self._run(item, item.parent)
-                self.send(wire.Trouble(kind, test, item.nodeid, message, passed_again))
+                trouble = wire.Trouble(kind, test, item.nodeid, message)
+                if order.repeat and kind == wire.FAILED and internals.tear_down(item.session, item):
+                    trouble = self._repeat(item, trouble)
+                self.send(trouble)
                 break
         return True
+
+    def _repeat(self, item: pytest.Item, trouble: wire.Trouble) -> wire.Trouble:
+        self._begun -= 1
+        with (trace := Trace(self._targets, limited=True)).running():
+            kind = self._run(item, item.parent)
+        is_whole = trace.is_whole and kind == wire.FAILED
+        return trouble._replace(passed_again=not kind, calls=[*trace.calls], has_all_calls=is_whole)
 
     def _run(self, item: pytest.Item, following: object) -> str:
         """How it went wrong, or ""."""
@@ -158,14 +162,16 @@ class Runner:
         is_unusual = self.is_skipped and self._last not in self._known.skipped
         return wire.SKIPPED if is_unusual else ""
 
-    def _audit(self, item: pytest.Item) -> None:
+    def _audit(self, item: pytest.Item) -> bool:
         first, second = (Trace(self._targets, lines) for lines in (True, False))
+        passed = True
         for trace in (first, second):
             internals.tear_down(item.session, item.session)
             with trace.running():
-                self._run(item, item.parent)
+                passed &= not self._run(item, item.parent)
         uneven = [*(first.calls - second.calls), *(second.calls - first.calls)]
-        self.send(wire.Traced(self.collection.index_of(item), uneven, list(first.lines)))
+        self.send(wire.Traced(self.collection.index_of(item), uneven, list(first.lines), passed))
+        return passed
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, None]:

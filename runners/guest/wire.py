@@ -71,8 +71,8 @@ class Run(NamedTuple):
     swap: tuple[Any, ...] | None = None
     renew: bool = False
     """Fixtures that are shared, but not by the whole session, are made anew."""
-    repeat_from: int | None = None
-    """From this place in `tests` on, a test that fails is run once more."""
+    repeat: bool = False
+    """A test that fails is run once more."""
     excused: frozenset[int] = frozenset()
     """Tests whose failure stops nothing."""
     patience: int = 1
@@ -81,7 +81,7 @@ class Run(NamedTuple):
     """Record reach, from the probes' marks in this file."""
     part: tuple[int, int] = (0, 1)
     audit: bool = False
-    """Run each test twice, and trace it."""
+    """Run each test twice and trace it, until one fails."""
     log: str = ""
 
 
@@ -135,6 +135,9 @@ class Trouble(NamedTuple):
     node: str
     message: str
     passed_again: bool = False
+    calls: Sequence[Place] = ()
+    """The functions of the targets that it called when it was run again."""
+    has_all_calls: bool = False
 
 
 class Refused(NamedTuple):
@@ -153,6 +156,8 @@ class Traced(NamedTuple):
     uneven: list[Place]
     """The functions that its second run called more or less often than its first."""
     lines: list[Place]
+    passed: bool
+    """Both times."""
 
 
 class Hits(NamedTuple):

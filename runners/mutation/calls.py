@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from redproof.reports.mutation.model import Route, Source, Verdict
 from redproof.runners.checkout.interpreter import Interpreter
+from redproof.runners.guest import wire
 from redproof.runners.mutation.mutants.candidate import Candidate
 from redproof.runners.mutation.mutants.places import Carrier
 from redproof.runners.mutation.reach.facts import Reach
@@ -17,6 +18,19 @@ class Job:
     """The fastest way that may be right for it."""
     killer: int | None = None
     """A test that killed it in an earlier run."""
+    skips: frozenset[int] = frozenset()
+    """Of a survivor: the tests that are skipped because of it."""
+
+
+@dataclass(frozen=True)
+class Footprint:
+    """The functions that ran while a test failed on a mutant."""
+
+    calls: tuple[wire.Place, ...] = ()
+    is_whole: bool = False
+    """Nothing else ran with the mutant: no import, no shared fixture and no earlier test."""
+    kept: tuple[wire.Place, ...] = ()
+    """Code whose result the test may have used without running it, as the audit has found."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +41,8 @@ class Ruling:
     route: Route = Route.NOT_RUN
     reused: bool = False
     """It comes from a fork that had run the original code, and so awaits the audit."""
+    skips: frozenset[int] = frozenset()
+    footprint: Footprint = Footprint()
 
 
 @dataclass(frozen=True)
@@ -44,6 +60,14 @@ class Unsteady:
 
 
 Answer = Ruling | Redo | Unsteady
+
+
+@dataclass(frozen=True)
+class Audited:
+    places: dict[wire.Place, Rung]
+    """Where a reused fork may misjudge a mutant, each with the rung that will not."""
+    steady: set[int]
+    """The tests that passed twice in a row. The kills of any other do not stand."""
 
 
 @dataclass(frozen=True)
