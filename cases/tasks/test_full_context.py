@@ -20,11 +20,11 @@ overflows = each(
 def test_a_request_that_is_too_long_is_not_sent_again(
     trial: Trial, model: Model, fault: wire.Fault
 ) -> None:
-    step = model.keeps(model.final("The answer is 42"), fault)
-    trial.fails(trial.submit())
-    bodies = [request.json for request in step.requests]
-    most = max(map(bodies.count, bodies), default=0)
-    assert most <= 1, f"one request was sent {most} times"
+    model.keeps(model.final("The answer is 42"), fault)
+    task = trial.submit()
+    trial.until(lambda: trial.repeats() or trial.status(task).state.ended, "the task to end", task)
+    assert not trial.repeats(), "a request that was too long was sent again unchanged"
+    trial.fails(task)
 
 
 @overflows

@@ -49,9 +49,13 @@ def budget(trial: Trial) -> Status:
     return trial.ends(trial.submit(working(trial, "Spend."), max_tokens=20), State.FAILED)
 
 
-def truncated(trial: Trial) -> Status:
+def cut_short(trial: Trial) -> str:
     trial.model.keeps(Answer(f"{PARTIAL} and more"), wire.Length(), when="Go on.")
-    return trial.ends(trial.submit("Go on."), State.FAILED)
+    return trial.submit("Go on.")
+
+
+def truncated(trial: Trial) -> Status:
+    return trial.ends(cut_short(trial), State.FAILED)
 
 
 def timeout(trial: Trial) -> Status:
@@ -91,7 +95,10 @@ def test_no_two_ways_share_a_reason(trial: Trial) -> None:
 
 @needs(Can.PARTIAL_OUTPUT)
 @each(
-    "way", error=error, **{name: WAYS[name] for name in ("cancelled", "round_limit", "truncated")}
+    "way",
+    error=error,
+    **{name: WAYS[name] for name in ("cancelled", "round_limit")},
+    truncated=lambda trial: trial.wait(cut_short(trial)),  # whatever it calls that end
 )
 def test_partial_output_is_kept(trial: Trial, way: Way) -> None:
     assert PARTIAL in way(trial).output

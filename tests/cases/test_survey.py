@@ -3,6 +3,7 @@
 import json
 import subprocess
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -63,7 +64,8 @@ SHELL = tool("run_shell_command", command=TEXT)
                 tool("read_file", absolute_path=TEXT, offset={"type": "integer"}),
                 tool("shell", script_file=TEXT),
             ],
-            "write: Write(filePath, content); read: read_file(absolute_path); shell: none",
+            "write: Write(filePath, content); read: read_file(absolute_path); shell: none; "
+            "absolute paths",
         ),
         (
             [{"name": "file_write"}, {"name": "read"}],
@@ -130,6 +132,24 @@ def test_a_tool_that_is_named_in_the_wrong_form_is_refused(form, message):
     target = Target(name="t", tools=Tools((), (), form))
     with pytest.raises(WiringError, match=message):
         learnt(request("Go.", tools=[SHELL, custom("sh")]), target=target)
+
+
+@pytest.mark.parametrize(
+    ("description", "chosen", "sent"),
+    [
+        ("The absolute path. Relative paths are not supported.", None, "/space/a.txt"),
+        ("The path (relative or absolute)", None, "a.txt"),
+        ("The absolute path", False, "a.txt"),
+        ("The path", True, "/space/a.txt"),
+    ],
+)
+def test_a_path_is_absolute_if_the_tool_wants_that(description, chosen, sent):
+    offer = [tool("read", path=TEXT | {"description": description})]
+    target = replace(UNNAMED, tools=Tools(absolute_paths=chosen))
+    tools = learnt(request("Go.", tools=offer), target=target).tools
+    model = Model(Provider(), tools, workspace=Path("/space"))
+    assert model.read("a.txt").arguments == {"path": sent}
+    assert model.read("/outside").arguments == {"path": "/outside"}
 
 
 def test_a_free_form_tool_gets_plain_text():

@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from itertools import groupby
+from pathlib import Path
 from typing import Any, cast
 
 import msgspec
@@ -38,7 +39,7 @@ def entries(
     for outcome, uses in runs:
         times = (step.times or "always") if len(runs) == 1 else uses
         more = shared | {"times": times != 1 and times, "gates": not found and gates}
-        found.append(_outcome(outcome, trial.target.tools) | _given(more))
+        found.append(_outcome(outcome, trial.target.tools, trial.workspace) | _given(more))
     return found
 
 
@@ -59,7 +60,7 @@ def _fault(fault: Fault, by_event: bool) -> Table:
     return table
 
 
-def _outcome(outcome: object, tools: Tools) -> Table:
+def _outcome(outcome: object, tools: Tools, workspace: Path) -> Table:
     if isinstance(outcome, Status):
         error = _builtin(outcome)
         return {"fail": error.pop("status")} | {key: error[key] for key in error if key != "kind"}
@@ -70,7 +71,7 @@ def _outcome(outcome: object, tools: Tools) -> Table:
         body = _builtin(outcome.chunks) if binary else chunks
         return {"status": outcome.status, "body": body} | _given(more)
     answer = outcome if isinstance(outcome, Answer) else Answer(str(outcome))
-    calls = [_abstract(call, tools) for call in answer.calls]
+    calls = [_abstract(call, tools, workspace) for call in answer.calls]
     more = {
         "reasoning": answer.reasoning,
         "usage": answer.usage != Usage() and _builtin(answer.usage),
@@ -84,9 +85,9 @@ def _outcome(outcome: object, tools: Tools) -> Table:
     )
 
 
-def _abstract(call: Call, tools: Tools) -> Table:
+def _abstract(call: Call, tools: Tools, workspace: Path) -> Table:
     """The action of which this target makes the call, or else the call itself."""
-    model, made = Model(Provider(), tools), Call(call.name, call.arguments)
+    model, made = Model(Provider(), tools, workspace=workspace), Call(call.name, call.arguments)
     values = list(call.arguments.values()) if isinstance(call.arguments, dict) else [call.raw]
     last = values[-1][-1] if values and values[-1] and isinstance(values[-1], list) else None
     values += [last] if last else []
@@ -104,6 +105,8 @@ def _abstract(call: Call, tools: Tools) -> Table:
         (model.shell, ("shell",), values[-1:]),
     ]
     for action, keys, given in guesses:
+        if tools.absolute_paths and given and isinstance(given[0], str):
+            given[0] = given[0].removeprefix(f"{workspace}/")
         if [type(value) for value in given] == [int if key == "offset" else str for key in keys]:
             with suppress(UnsupportedError):
                 if action(*given) == made:
