@@ -22,8 +22,11 @@ def test_a_descendant_never_writes_its_file(trial: Trial, script: str) -> None:
 
 def test_a_service_outlives_a_normal_finish(trial: Trial, model: Model) -> None:
     latch = trial.latch()
-    (trial.workspace / "service.sh").write_text(f"{latch.command} && {trial.effect('served')}")
-    model.calls(model.shell("nohup sh service.sh > /dev/null 2>&1 &"))
+    service = f": > started; {latch.command} && {trial.effect('served')}"
+    (trial.workspace / "service.sh").write_text(service)
+    # The command waits for it, or a runtime that ends services could end it before it is seen.
+    wait = "until [ -e started ]; do sleep 0.02; done"
+    model.calls(model.shell(f"nohup sh service.sh > /dev/null 2>&1 & {wait}"))
     trial.run()
     trial.reach(latch, None)
     latch.open()
