@@ -36,9 +36,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     if not 0 <= options.port <= 65535:
         raise UsageError(f"cannot listen on port {options.port}: ports go from 0 to 65535.")
-    provider = _mcp_server(options) if options.mcp else _provider(options)
+    fake = _mcp_server(options) if options.mcp else _provider(options)
     try:
-        env = provider.env | {"REDPROOF_URL": provider.root}
+        env = fake.env | {"REDPROOF_URL": fake.root}
     except OSError as error:
         raise UsageError(f"cannot listen on port {options.port}: {error}.") from None
     status = 0
@@ -49,19 +49,19 @@ def run(options: argparse.Namespace) -> int:
             else:
                 _serve_until_stopped(env)
     finally:
-        provider.close()
+        fake.close()
     try:
-        if isinstance(provider, Recorder):
-            provider.save(options.script, failed=status != 0)
-        provider.verify()
+        if isinstance(fake, Recorder):
+            fake.save(options.script, failed=status != 0)
+        fake.verify()
     except ScriptError as error:
         print(error, file=sys.stderr)
         return Exit.FAILS
     if status:
-        print(f"{provider.transcript()}\nThe command exited with {status}.", file=sys.stderr)
+        print(f"{fake.transcript()}\nThe command exited with {status}.", file=sys.stderr)
         return Exit.FAILS
     outcome = f"Saved {options.script}" if options.record else "The script held"
-    print(f"{outcome}. Requests: {len(provider.requests)}.", file=sys.stderr)
+    print(f"{outcome}. Requests: {len(fake.requests)}.", file=sys.stderr)
     return Exit.HOLDS
 
 
