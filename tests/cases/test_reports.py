@@ -10,8 +10,8 @@ from redproof.reports.cases.junit import to_junit
 from redproof.reports.cases.results import (
     Case,
     Finding,
-    Kind,
     Moment,
+    MomentKind,
     Report,
     TargetResult,
     Verdict,
@@ -21,7 +21,7 @@ NASTY = "[/bold] <a> & \x1b[31m \x00 \ufffe"
 
 
 def target(*verdicts, promise="P", **fields):
-    moments = [Moment(number, None, Kind.FAULT, NASTY) for number in range(50)]
+    moments = [Moment(number, None, MomentKind.FAULT, NASTY) for number in range(50)]
     finding = Finding([NASTY], "good", NASTY, moments, None)
     cases = [Case("a/b.py::c", "a", promise, each, 0, "again", "", finding) for each in verdicts]
     return TargetResult("[t]", "", cases, **fields)

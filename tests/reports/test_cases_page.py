@@ -7,8 +7,8 @@ from redproof.reports.cases.html import to_html
 from redproof.reports.cases.results import (
     Case,
     Finding,
-    Kind,
     Moment,
+    MomentKind,
     Report,
     TargetResult,
     Verdict,
@@ -27,7 +27,7 @@ def texts(page, selector):
 
 @pytest.fixture
 def report(markup):
-    moment = Moment(0.5, "t1", Kind.FAULT, markup)
+    moment = Moment(0.5, "t1", MomentKind.FAULT, markup)
     finding = Finding([markup], "no file", markup, [moment], None)
     first = [
         case(markup, Verdict.KEPT, area=markup),
