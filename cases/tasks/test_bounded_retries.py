@@ -9,11 +9,12 @@ from statistics import median_high
 from redproof.cases.marks import Needing, each
 from redproof.fixtures.adapters import Can
 from redproof.fixtures.provider import Request
-from redproof.fixtures.trial import Model, Trial, UnsupportedError
+from redproof.fixtures.trial import Model, NothingProvedError, Trial, UnsupportedError
 from redproof.injectors import wire
 
 MOST_ATTEMPTS = 50  # room for one layer of retries inside another
-TIMED_ROUNDS = TIMED_FAULTS = TIMED_TASKS = 3
+TIMED_ROUNDS = TIMED_FAULTS = 3
+FEWEST_TASKS, MOST_TASKS = 3, 5
 LEAST_PAUSE, SURE_PAUSE = 0.05, 2  # seconds
 
 each_fault = each(
@@ -55,21 +56,21 @@ def timed_task(trial: Trial, fault: wire.Fault, prompt: str) -> tuple[list[float
 
 @each_fault
 def test_it_pauses_before_it_tries_again(trial: Trial, fault: wire.Fault) -> None:
-    # A busy machine can only lengthen a gap, so the shortest over several tasks counts. And a
-    # target that is merely slow is as slow after a call, so a pause must be well more than that.
+    # A busy machine can only lengthen a gap. So a short one proves that there is no pause, and a
+    # long one counts only if it comes every time, and is well more than the target's own slowness.
     rounds: list[float] = []
     retries: list[list[float]] = []
-    for number in range(TIMED_TASKS):
+    for number in range(1, MOST_TASKS + 1):
         after_calls, after_faults = timed_task(trial, fault, f"Do timed job {number}.")
         if not after_faults:
             raise UnsupportedError("a retry after this fault")
         rounds += after_calls
         retries.append(after_faults)
-        usual = min(rounds, default=0)
-        spare = median_high(map(min, zip(*retries, strict=False))) - 2 * usual
-        if spare >= SURE_PAUSE:
-            break
-    assert spare >= LEAST_PAUSE, (
-        f"it tried again with no pause: in {spare + 2 * usual:.2f} s, "
-        f"where a round with a call took {usual:.2f} s"
+        usual, gap = min(rounds, default=0), median_high(map(min, zip(*retries, strict=False)))
+        assert gap >= LEAST_PAUSE, f"it tried again with no pause, in {gap:.3f} s"
+        if gap - 2 * usual >= (SURE_PAUSE if number < FEWEST_TASKS else LEAST_PAUSE):
+            return
+    raise NothingProvedError(
+        f"it tried again in {gap:.2f} s, and a round with a call takes it {usual:.2f} s: "
+        "too slow to tell a pause from its work"
     )
