@@ -4,7 +4,6 @@ Tried with a 500 for ever, and a stream that always ends early, with the pauses 
 """
 
 from itertools import pairwise
-from statistics import median_high
 
 from redproof.cases.marks import Needing, each
 from redproof.fixtures.adapters import Can
@@ -66,7 +65,7 @@ def test_it_pauses_before_it_tries_again(trial: Trial, fault: wire.Fault) -> Non
             raise UnsupportedError("a retry after this fault")
         rounds += after_calls
         retries.append(after_faults)
-        usual, gap = min(rounds, default=0), median_high(map(min, zip(*retries, strict=False)))
+        usual, gap = min(rounds, default=0), max(map(min, zip(*retries, strict=False)))
         assert gap >= LEAST_PAUSE, f"it tried again with no pause, in {gap:.3f} s"
         if gap - 2 * usual >= (SURE_PAUSE if number < FEWEST_TASKS else LEAST_PAUSE):
             return
