@@ -171,7 +171,8 @@ def test_calls_in_the_text(provider, ask):
 
 
 @pytest.mark.parametrize(
-    "fault", [wire.Stall(at="finish"), wire.EndlessComments(every=10, at="finish")]
+    ("stream", "fault"),  # in a stream, the client cannot read a comment at all
+    [(False, wire.Stall()), (True, wire.Stall()), (False, wire.EndlessComments(every=10))],
 )
 def test_an_answer_that_never_ends_times_out(provider, ask, config, fault):
     provider.reply(TEXT, faults=[fault])
