@@ -114,6 +114,7 @@ def test_a_cancel_in_a_tool_leaves_a_history_that_is_refused(provider):
     provider.call_tool("hang")
     with pytest.raises(Exception, match="must be followed by tool messages"):
         asyncio.run(scenario())
+    assert provider.requests[1].refusal
 
 
 @pytest.mark.parametrize("timer", [{}, {"stream_chunk_timeout": None}], ids=["default", "off"])
