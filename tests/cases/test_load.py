@@ -41,7 +41,7 @@ def run(job): ...
         (HTTP + 'send.promt = "text"', "promt"),
         ('[http]\nstart = ["serve"]', "pass {port} to the server"),
         ("[command]\nrun = []", "length >= 1"),
-        (COMMAND + '[tools]\nwrite = ["put"]', "`write` takes 3 names"),
+        (COMMAND + '[tools]\nwrite = ["put", "file"]', "`write` takes 3 names"),
         (COMMAND + "[limits]\npage_bytes = 0", "`page_bytes` must be more than 0"),
         (COMMAND + '[[known]]\ncase = "test_x"\nreason = " "', "test_x needs a reason"),
     ],
