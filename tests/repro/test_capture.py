@@ -3,6 +3,7 @@
 import shlex
 import sys
 from dataclasses import replace
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -236,7 +237,7 @@ def test_a_function_that_raises_at_a_point_of_a_sweep_is_seen_to():
 )
 def test_an_answer_that_was_never_asked_for_is_written_if_it_can_be_known(source, tables):
     target = SimpleNamespace(tools=Tools(finish=("end", "text")))
-    trial = SimpleNamespace(provider=TrialProvider(), target=target)
+    trial = SimpleNamespace(provider=TrialProvider(), target=target, workspace=Path("/space"))
     assert entries(trial.provider.respond(source), trial, {}, by_event=False) == tables
 
 
@@ -349,13 +350,16 @@ def test_a_wait_or_a_task_that_no_step_can_say_is_lost(watch):
     [
         (BY_SHELL, lambda model: model.write("a b", "it's"), {"write": "a b", "content": "it's"}),
         (BY_SHELL, lambda model: model.read("a"), {"read": "a"}),
+        (Tools(absolute_paths=True), lambda model: model.read("a"), {"read": "a"}),
+        (Tools(("patch",)), lambda model: model.write("a", "b"), {"write": "a", "content": "b"}),
         (BY_SHELL, lambda model: model.shell("echo 'a"), {"shell": "echo 'a"}),
         (Tools(arguments={"shell": FURTHER}), lambda model: model.shell("ls"), {"shell": "ls"}),
     ],
 )
 def test_a_call_is_written_as_its_action_however_the_target_makes_it(tools, action, table):
-    trial = SimpleNamespace(provider=TrialProvider(), target=SimpleNamespace(tools=tools))
-    step = trial.provider.reply(calls=[action(Model(Provider(), tools))])
+    target, space = SimpleNamespace(tools=tools), Path("/space")
+    trial = SimpleNamespace(provider=TrialProvider(), target=target, workspace=space)
+    step = trial.provider.reply(calls=[action(Model(Provider(), tools, workspace=space))])
     assert entries(step, trial, {}, by_event=False) == [{"calls": [table]}]
 
 
