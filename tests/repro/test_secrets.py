@@ -116,7 +116,7 @@ def test_a_compressed_file_that_holds_a_secret_is_refused(pack, monkeypatch):
     def table(text):
         return {"files": {"a": {"base64": base64.b64encode(pack(text * 9)).decode()}}}
 
-    monkeypatch.setattr("redproof.fixtures.repro.packed.MAX_BYTES", 40)
+    monkeypatch.setattr("redproof.fixtures.secrets.packed.MAX_BYTES", 40)
     assert Redactor().clean(harmless := table(b"Some words. ")) == (harmless, [])
     with pytest.raises(UsageError, match=r"files\.a is compressed, and holds a secret"):
         Redactor().clean(table(b"<w:t>API_KEY=Zq7aB3dE5f</w:t>"))
