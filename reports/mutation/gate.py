@@ -7,8 +7,7 @@ from fractions import Fraction
 
 from redproof.reports.exits import Exit
 from redproof.reports.mutation.model import NAMED, Result, Run, Verdict
-from redproof.reports.wording import count as count
-from redproof.reports.wording import some as some
+from redproof.reports.wording import count
 
 _MISSED = (Verdict.SURVIVED, Verdict.NO_COVERAGE)
 

@@ -7,9 +7,9 @@ from dataclasses import replace
 import psutil
 
 from redproof.reports.exits import NoEvidenceError
-from redproof.reports.mutation.gate import some
 from redproof.reports.mutation.model import Result, Verdict
 from redproof.reports.mutation.progress import Progress
+from redproof.reports.wording import some
 from redproof.runners.guest import wire
 from redproof.runners.mutation.confirm.groups import grouped
 from redproof.runners.mutation.model import calls
@@ -54,7 +54,7 @@ class Engine:
         self._alone = Work(self._alone_call, self._take_verdict, EXACT_BATCH)
 
     def take_reach(self) -> Reach:
-        self._progress.begin("Taking reach", "tests")
+        self._progress.begin("Learning which tests run what", "tests")
         self._pool.wait(self._first_pass)
         reach = self._reach = Reach(self._logs)
         if all(test.skipped for test in reach.tests):

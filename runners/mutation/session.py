@@ -9,9 +9,9 @@ from functools import partial
 from pathlib import Path
 
 from redproof.reports.exits import NoEvidenceError, UsageError
-from redproof.reports.mutation.gate import count, some
 from redproof.reports.mutation.model import Run, Source, Suite
 from redproof.reports.mutation.progress import Progress, progress
+from redproof.reports.wording import count, some
 from redproof.runners.checkout.interpreter import find_interpreter
 from redproof.runners.mutation.incremental.base import snapshot_of
 from redproof.runners.mutation.incremental.baseline import DEFAULT, Baseline, Listing

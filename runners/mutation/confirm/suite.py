@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from redproof.reports.mutation.gate import count
 from redproof.reports.mutation.model import Route, Verdict
+from redproof.reports.wording import count
 from redproof.runners.guest import wire
 from redproof.runners.mutation.model.calls import Answer, Job, Redo, Ruling, Split, Unsteady
 from redproof.runners.mutation.model.ways import Way

@@ -11,9 +11,10 @@ from msgspec import Struct
 
 from redproof.fixtures.tomlfile import convert, read_toml
 from redproof.reports.exits import UsageError
-from redproof.reports.mutation.gate import count, improved
+from redproof.reports.mutation.gate import improved
 from redproof.reports.mutation.model import NAMED, Result, Run, Verdict
 from redproof.reports.mutation.schema import write_file
+from redproof.reports.wording import count
 from redproof.runners.mutation.incremental.changes import changes_since, last_commit_of
 from redproof.runners.mutation.incremental.likeness import Marks, follow, marks_of
 from redproof.runners.mutation.mutants.comments import NO_COVER

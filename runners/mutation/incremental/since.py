@@ -5,8 +5,9 @@ from fractions import Fraction
 from functools import cached_property
 
 from redproof.reports.exits import RedproofError
-from redproof.reports.mutation.gate import count, fails_the_gate, percent, score
+from redproof.reports.mutation.gate import fails_the_gate, percent, score
 from redproof.reports.mutation.model import Result, Run, Verdict
+from redproof.reports.wording import count
 from redproof.runners.checkout.files import is_test_file, is_test_folder
 from redproof.runners.mutation.incremental.base import Base, GenerateBy
 from redproof.runners.mutation.incremental.baseline import Listing

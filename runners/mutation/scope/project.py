@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from redproof.reports.exits import UsageError
-from redproof.reports.mutation.gate import count, some
+from redproof.reports.wording import count, some
 from redproof.runners.checkout.configuration import PytestSettings
 from redproof.runners.checkout.files import is_left_out, is_test_file, list_files, matches, walk
 from redproof.runners.checkout.git import NoGitError, Repository, ignored

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
 from redproof.reports.exits import NoEvidenceError
-from redproof.reports.mutation.gate import some
 from redproof.reports.mutation.model import Source
+from redproof.reports.wording import some
 from redproof.runners.checkout.configuration import read_bytes
 from redproof.runners.checkout.files import is_test_file
 from redproof.runners.guest.sites import FUNCTIONS

@@ -8,13 +8,13 @@ from redproof.reports.exits import NoEvidenceError, UsageError
 from redproof.reports.mutation.model import Source, place_order
 from redproof.runners.checkout.configuration import PytestSettings
 from redproof.runners.checkout.scope import BESIDE, Kind
-from redproof.runners.mutation.incremental.migration import former_scope
 from redproof.runners.mutation.mutants.candidate import Candidate, Generated
 from redproof.runners.mutation.mutants.named import Named
 from redproof.runners.mutation.mutants.recipe import Operators
 from redproof.runners.mutation.mutants.tree import read_source
 from redproof.runners.mutation.options import Options
 from redproof.runners.mutation.scope.catalogue import Catalogue
+from redproof.runners.mutation.scope.migration import former_scope
 from redproof.runners.mutation.scope.project import Project, hidden_by_compiled, locate
 from redproof.runners.mutation.scope.pytest_setup import inline_tests, require_set_up
 from redproof.runners.mutation.settings import Settings
