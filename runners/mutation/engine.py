@@ -46,6 +46,8 @@ class Engine:
         self.has_doubts = False
         self.killers: dict[str, int] = {}
         """By a mutant's id, the test to try first."""
+        self.passed: dict[str, int] = {}
+        """By a mutant's id, a bit for each test that need not be tried."""
         self._later: list[Job] = []
         self._survivors: list[Job] = []
         self._doubted: list[Job] = []
@@ -114,7 +116,10 @@ class Engine:
         if self._options.reach_only:
             return []
         ways = first_ways(candidates, self._reach)
-        return list(map(Job, candidates, ways, (self.killers.get(c.mutant.id) for c in candidates)))
+        return [
+            Job(c, way, self.killers.get(c.mutant.id), self.passed.get(c.mutant.id, 0))
+            for c, way in zip(candidates, ways, strict=True)
+        ]
 
     def _second_look(self, unseen: Iterable[Candidate]) -> Work:
         sites = {self._reach.site(c): (c.mutant.path, c.carrier) for c in unseen if c.carrier}

@@ -80,6 +80,26 @@ def test_a_kill_rests_on_what_its_killer_ran_with_the_mutant(project):
     assert after("app.py", "return 1", "return 0")[0] == ["Killed", "Survived"]
 
 
+def test_a_survivor_meets_again_only_the_tests_whose_path_changed(project):
+    log = project.scratch / "log"
+    tests = f"""
+        import app
+        def test_same():
+            open({str(log)!r}, "a").write(f"{{app.size()}} ")
+        def test_other():
+            assert app.size() < app.limit()
+    """
+    project.write({"app.py": "def size(): return 1\ndef limit(): return 9\n", "test_app.py": tests})
+    project.take_shortcuts().mutate()
+    log.unlink()
+    project.edit("app.py", "9", "8")
+    project.mutate()
+    assert log.read_text().split().count("2") == 1  # in the whole suite
+    project.edit("app.py", "8", "2")
+    project.mutate()
+    assert (project.statuses()["1", "2"], log.read_text().split().count("2")) == ("Killed", 1)
+
+
 def test_what_a_child_or_a_service_may_have_given_is_judged_again(project):
     with socket.create_server(("127.0.0.1", 0)) as service:
         tests = f"""

@@ -20,6 +20,7 @@ from redproof.runners.mutation.mutants.recipe import Recipe
 T = TypeVar("T")
 KEPT = 4
 """So many sets of arguments keep their verdicts, and so many states their reach."""
+KEPT_PATHS = 32
 
 
 @dataclass
@@ -31,6 +32,10 @@ class Record:
     """Digests, since a test's id may hold a secret."""
     grounds: list[str]
     detour: Detour
+    besides_tests: str = ""
+    """Of a survivor: a digest of all that it rests on but the paths of its tests."""
+    paths: str = ""
+    """The name under which those are kept."""
 
 
 @dataclass
@@ -113,6 +118,16 @@ class Cache:
             self._store.prune("records ", KEPT)
         self._unsaved = {}
         self._next_save = time.monotonic() + 50 * (time.monotonic() - began)
+
+    def paths(self, name: str) -> set[str]:
+        return _decoded(self._store.read(f"paths {name}"), set[str]).get("", set())
+
+    def keep_paths(self, paths: Sequence[str]) -> str:
+        """A digest for each test. Returns their name."""
+        name = digest(paths)[:24]
+        self._store.write(f"paths {name}", {"": _encoded(paths)})
+        self._store.prune("paths ", KEPT_PATHS)
+        return name
 
     def snapshot(self, state: str) -> Snapshot | None:
         found = _decoded(self._store.read(f"reach {state}"), Snapshot) if self._reuse else {}

@@ -104,7 +104,7 @@ class Grounds:
     ) -> str | None:
         """None if there is no telling when it changes. With no killers, all of its tests count."""
         uses, piece, site = self._uses, self._piece(candidate), self._reach.site(candidate)
-        reaching, users, killing = self._reaching.get(site), self._users[piece], bits_of(killers)
+        reaching, killing = self._reaching.get(site), bits_of(killers)
         if reaching is None:
             return None
         is_static = self.is_static(candidate)
@@ -114,19 +114,28 @@ class Grounds:
         if (tests | killing) & self._unwatched:
             return None
         if verdict is Verdict.SURVIVED:
-            return digest(self._on_path(piece, tests), self._sum("own", users))
+            return digest(self.besides_tests(candidate), self._sum("near", tests))
         if killing & ~tests:  # by what another test left behind, or by reading the source
             return self._files.everything
         off_path = [uses.wide.digest(self._by_key.get(key, SHARED)) for key in detour.pieces]
         if killing and detour.is_whole and not (is_static or killing & self._unknown):
             kept = [uses.near.digest(self._by_key.get(key, SHARED)) for key in detour.kept]
-            return digest(self._on_path(piece, tests), off_path, kept)
+            return digest(self._around(piece), self._sum("near", tests), off_path, kept)
         anywhere = is_static and self.at_import, uses.wide.digest(piece), self._sum("wide", tests)
         return digest(self._shared, anywhere, off_path)
 
-    def _on_path(self, piece: Piece, tests: int) -> str:
+    def besides_tests(self, candidate: Candidate) -> str:
+        """What a survivor rests on, but for the paths of the tests that execute it."""
+        piece = self._piece(candidate)
+        return digest(self._around(piece), self._sum("own", self._users[piece]))
+
+    def paths(self) -> list[str]:
+        """For each test, a digest of its code and all that it runs. "" if that is not all seen."""
+        return ["" if self._unwatched >> n & 1 else each[:24] for n, each in enumerate(self._near)]
+
+    def _around(self, piece: Piece) -> str:
         called = sorted(map(self._uses.near.digest, [piece, *self._uses.called_by(piece)]))
-        return digest(self._shared, called, self._sum("near", tests))
+        return digest(self._shared, called)
 
     def guards(self, candidate: Candidate) -> int:
         """A bit for each test that executes the mutant, or may use what it gives."""

@@ -137,7 +137,8 @@ class Judging:
         engine, candidates = self.start(), {candidate.mutant.id: candidate for candidate in todo}
         if engine is not self._has_reach:
             engine.take_reach()
-        engine.killers = self.reuse.killers if self.can_reuse else {}
+        if self.can_reuse:
+            engine.killers, engine.passed = self.reuse.killers, self.reuse.passed
 
         def keep(result: Result, is_final: bool) -> None:
             self.results[result.mutant.id] = result

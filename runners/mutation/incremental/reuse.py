@@ -10,7 +10,7 @@ from redproof.runners.mutation.incremental.cache import Cache, Record
 from redproof.runners.mutation.incremental.fingerprint import Fingerprint, digest
 from redproof.runners.mutation.incremental.grounds import Detour, Grounds
 from redproof.runners.mutation.model.calls import Footprint
-from redproof.runners.mutation.model.reach import Reach
+from redproof.runners.mutation.model.reach import Reach, bits_of
 from redproof.runners.mutation.mutants.candidate import Candidate
 
 _LASTING = (Verdict.KILLED, Verdict.TIMEOUT, Verdict.SURVIVED)
@@ -44,6 +44,9 @@ class Reuse:
         self.records = cache.records(conditions)
         self.killers: dict[str, int] = {}
         """Of mutants that are to be judged again."""
+        self.passed: dict[str, int] = {}
+        """Of survivors that are to be judged again: a bit for each test that has not changed."""
+        self._unchanged: dict[str, int] = {}
         self.causes: Counter[str] = Counter()
         """Why they are."""
 
@@ -58,6 +61,8 @@ class Reuse:
         changed = [why for why, a, b in zip(_CHANGED, now, record.grounds, strict=True) if a != b]
         if not now[-1] or changed or self._is_unsteady:
             self.killers |= {candidate.mutant.id: killers[0]} if killers else {}
+            if not self._is_unsteady and record.besides_tests == self._besides_tests(candidate):
+                self.passed[candidate.mutant.id] = self._unchanged_since(record.paths)
             cause = changed[0] if changed else "since a test is flaky, or a file was being edited"
             return self._refuse(cause if now[-1] else _UNWATCHED)
         if site not in self._covering:
@@ -85,7 +90,24 @@ class Reuse:
             grounds = self._rests_on(candidate, result.verdict, killers, detour)
             names = [self._names[killer] for killer in killers]
             record = Record(result.verdict, result.reason, result.route, names, grounds, detour)
+            if result.verdict is Verdict.SURVIVED:
+                record.besides_tests, record.paths = self._besides_tests(candidate), self._paths
             self._cache.keep(self._conditions, candidate.mutant.id, record)
+
+    def _besides_tests(self, candidate: Candidate) -> str:
+        grounds = self._grounds
+        return digest(grounds.code(candidate), self._common, grounds.besides_tests(candidate))[:24]
+
+    def _unchanged_since(self, name: str) -> int:
+        if name not in self._unchanged:
+            old = self._cache.paths(name) - {""}
+            paths = enumerate(self._grounds.paths())
+            self._unchanged[name] = bits_of(test for test, path in paths if path in old)
+        return self._unchanged[name]
+
+    @cached_property
+    def _paths(self) -> str:
+        return self._cache.keep_paths(self._grounds.paths())
 
     @cached_property
     def _is_unsteady(self) -> bool:

@@ -18,6 +18,8 @@ class Job:
     """The fastest way that may be right for it."""
     killer: int | None = None
     """A test that killed it in an earlier run."""
+    passed: int = 0
+    """A bit for each test that passed with it in an earlier run, and has not changed since."""
     skips: frozenset[int] = frozenset()
     """Of a survivor: the tests that are skipped because of it."""
 

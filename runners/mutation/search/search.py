@@ -70,6 +70,8 @@ class Search:
 
     def rule(self, job: Job) -> Answer:
         tests = self.order.witnesses(job.candidate)
+        if job.passed:
+            tests = [test for test in tests if not job.passed >> test & 1]
         if job.killer is not None:
             tests = [*dict.fromkeys([job.killer, *tests])]
         if job.way is Way.IMPORT_AFTER_ALL:
