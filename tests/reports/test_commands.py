@@ -8,12 +8,12 @@ from types import SimpleNamespace
 
 import pytest
 
-from redproof.reports.mutation import gate
 from redproof.reports.mutation.console import Line, Style, diff_lines, print_lines, summary
 from redproof.reports.mutation.diff import Diff, diff
 from redproof.reports.mutation.html import to_html
 from redproof.reports.mutation.model import Mutant, Shard, Source, Suite, Verdict
 from redproof.reports.mutation.schema import read_report, write_report
+from redproof.reports.wording import some
 from redproof.runners.cli import main
 from redproof.runners.commands import serve
 
@@ -97,7 +97,7 @@ def test_a_diff_has_only_the_lines_that_change():
 
 
 def test_only_the_first_names_of_many_are_given():
-    assert [gate.some(list(names)) for names in ("abc", "abcd")] == [
+    assert [some(list(names)) for names in ("abc", "abcd")] == [
         "a, b, c",
         "a, b, c and 1 other",
     ]
