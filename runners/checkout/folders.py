@@ -14,7 +14,7 @@ from redproof.runners.checkout.files import HOME_MARK, OUT_MARK
 HOME_PREFIX = "rp-"
 """Digits follow. Tests see the path, and may look in it for a word such as "red"."""
 SHARED_PREFIX = "rp-s"
-"""Of a folder that several homes use. Each of them holds a file of its name."""
+"""Of a folder that several workers use. The folder of each holds a file of its name."""
 
 
 def remove(path: str | Path) -> None:

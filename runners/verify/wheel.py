@@ -93,24 +93,24 @@ class Wheel:
             else:
                 unsure[file] = found
         # Empty `__init__.py` files are all alike. In a renamed folder, their neighbours tell.
-        homes = _homes(twins)
+        installed_folders = _installed_folders(twins)
         return twins | {
             file: source
             for file, found in unsure.items()
             for source in found
-            if homes.get(PurePosixPath(source).parent) == PurePosixPath(file).parent
+            if installed_folders.get(PurePosixPath(source).parent) == PurePosixPath(file).parent
         }
 
     @cached_property
-    def homes(self) -> dict[PurePosixPath, PurePosixPath]:
+    def installed_folders(self) -> dict[PurePosixPath, PurePosixPath]:
         """For each source folder of a shipped package, its folder in site-packages."""
-        return _homes(self.twins)
+        return _installed_folders(self.twins)
 
     def destination(self, source: str) -> str | None:
         """Where a source in a shipped package's folder belongs in site-packages."""
         path = PurePosixPath(source)
-        home = next((folder for folder in path.parents if folder in self.homes), None)
-        return (self.homes[home] / path.relative_to(home)).as_posix() if home else None
+        top = next((folder for folder in path.parents if folder in self.installed_folders), None)
+        return (self.installed_folders[top] / path.relative_to(top)).as_posix() if top else None
 
     def source_of(self, file: str) -> str | None:
         """Its twin or, if the build rewrote it, the source that stands in its place."""
@@ -182,13 +182,13 @@ def module_name(file: str) -> str | None:
     return found[1].replace("/", ".") if found else None
 
 
-def _homes(twins: Mapping[str, str]) -> dict[PurePosixPath, PurePosixPath]:
+def _installed_folders(twins: Mapping[str, str]) -> dict[PurePosixPath, PurePosixPath]:
     pairs = (
         (PurePosixPath(source).parent, PurePosixPath(file).parent)
         for file, source in twins.items()
         if file.endswith(".py")
     )
-    return {home: folder for home, folder in pairs if home.name and folder.name}
+    return {top: folder for top, folder in pairs if top.name and folder.name}
 
 
 def _parents(name: str) -> list[str]:
