@@ -106,7 +106,7 @@ def tally(run: Run) -> str:
         Verdict.KILLED: "killed",
         Verdict.TIMEOUT: "timed out",
         Verdict.SURVIVED: "survived",
-        Verdict.PENDING: "covered" if run.reach_only else "not judged",
+        Verdict.PENDING: "covered" if run.reach_only and not run.interrupted else "not judged",
         Verdict.NO_COVERAGE: "never covered",
         Verdict.ERROR: "without a verdict",
         Verdict.IGNORED: "waived",

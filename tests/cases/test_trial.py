@@ -5,7 +5,7 @@ import pytest
 
 from redproof.fixtures.adapters import Functions, Limits, State, Target, Tools
 from redproof.fixtures.provider import Answer, Provider
-from redproof.fixtures.trial import Model, Trial, UnsupportedError
+from redproof.fixtures.trial import Model, NothingProvedError, Trial, UnsupportedError
 from redproof.injectors.wire import Status
 from redproof.reports.cases.results import MomentKind
 
@@ -31,6 +31,12 @@ def test_a_target_that_loops_is_caught_by_its_requests(trial, monkeypatch):
     trial.model.keeps(Answer(calls=[trial.model.write("a", "a")]))
     with pytest.raises(AssertionError, match="through 5 model requests"):
         trial.run()
+
+
+def test_questions_without_end_give_no_verdict(trial, monkeypatch):
+    monkeypatch.setattr("redproof.fixtures.trial.trial.MOST_QUESTIONS", 0)
+    with pytest.raises(NothingProvedError, match="again and again"):
+        trial.permit_all(trial.submit(), allow=True)
 
 
 def test_the_wrong_end_is_described(trial):

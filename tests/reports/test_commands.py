@@ -10,6 +10,7 @@ import pytest
 
 from redproof.reports.mutation.console import Line, Style, diff_lines, print_lines, summary
 from redproof.reports.mutation.diff import Diff, diff
+from redproof.reports.mutation.gate import tally
 from redproof.reports.mutation.html import to_html
 from redproof.reports.mutation.model import Mutant, Shard, Source, Suite, Verdict
 from redproof.reports.mutation.schema import read_report, write_report
@@ -161,3 +162,8 @@ def test_merge_judges_the_whole_and_leaves_no_old_report_if_a_shard_is_missing(
     assert read_report(tmp_path / ".redproof").results == whole.results
     assert [main(["merge", "1", "--out", out]) for out in ("1", ".redproof")] == [3, 3]
     assert [path.parent.name for path in sorted(tmp_path.glob("*/mutation.json"))] == ["1", "2"]
+
+
+def test_an_interrupted_run_calls_nothing_covered(run_of):
+    run = run_of(Verdict.PENDING, reach_only=True, interrupted=True)
+    assert tally(run) == "1 mutant: 1 not judged, 0 never covered."
