@@ -147,7 +147,7 @@ class Trials:
                 return outcome
             if result == SKIPS and order.plain:
                 skipped.append(test)
-            elif result and test not in order.excused:
+            elif result == STALLS or (result and test not in order.excused):
                 again = result == FAILS and order.repeat and not fares(test)
                 outcome.note(wire.Trouble(result, test, NODES[test], "it failed", again))
                 outcome.exit_code = 1
@@ -320,6 +320,22 @@ def test_a_kill_that_the_audit_cannot_vouch_for_is_withdrawn(traced):
 def test_the_verdict_is_the_same_in_any_order_of_tests(first, second, verdict, seconds):
     world = World(lambda m: m.mutants and {1: first, 2: second}.get(m.test), seconds=seconds)
     assert judged(world) == verdict
+
+
+@pytest.mark.parametrize(
+    "earlier",
+    [
+        lambda m: m.way == "fork" and STALLS,
+        lambda m: m.mutants and STALLS,
+        lambda m: m.mutants and SKIPS,
+    ],
+    ids=["hangs in any fork", "hangs with the mutant", "skips with the mutant"],
+)
+def test_an_earlier_test_does_not_keep_a_later_one_from_running(monkeypatch, earlier):
+    monkeypatch.setattr(ways, "IN_ORDER_SECONDS", 1e9)
+    world = World(lambda m: earlier(m) if m.test == 0 else kills(2)(m))
+    assert judged(world) == "Killed swap 2"
+    assert len(world.runs) < 10
 
 
 def test_a_slow_mutant_that_ends_has_survived():

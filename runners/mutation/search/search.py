@@ -21,7 +21,7 @@ from redproof.runners.mutation.trials.trials import Trials
 
 BATCH_SECONDS, OWING_FACTOR = 0.7, 6
 """A batch is cut short, so that idle workers can take the rest. Later if it owes a control."""
-FIRST_FILE_TESTS = 60
+FIRST_FILE_TESTS, SPARE_TRIALS = 60, 5
 _HASTY = Patience.SHORT, Patience.AFTER_A_STALL
 Control = tuple[Setup, tuple[int, ...], frozenset[int]]
 
@@ -107,7 +107,8 @@ class Search:
 
     def _work_through(self, case: _Case) -> Answer | None:
         while case.queue:
-            if not (found := self._next_trial(case)):
+            is_stuck = case.trials > len(Way) * (len(self.reach.tests) + SPARE_TRIALS)
+            if is_stuck or not (found := self._next_trial(case)):
                 return Redo(None)
             setup, tests = found
             if case.job.way.swaps and not setup.way.swaps:
@@ -142,7 +143,8 @@ class Search:
                 return setup, fit
             company = file if "FILE" in way.name else range(len(self.reach.tests))
             last = max(set(fit).intersection(company))
-            return setup, [test for test in company if test <= last]
+            aside = case.stalled if case.patience in _HASTY else ()
+            return setup, [test for test in company if test <= last and test not in aside]
         return None
 
     def _run(self, case: _Case, setup: Setup, tests: Sequence[int]) -> Outcome:
@@ -265,6 +267,7 @@ class Search:
         assert trouble
         if trouble.kind == wire.SKIPPED:
             case.skipped.add(trouble.test)
+            case.excused |= {trouble.test}  # or it would stop each run that has it for company
             self._drop(case, tests)
             return None
         if trouble.kind != wire.FAILED and case.patience is not Patience.FULL:
