@@ -125,7 +125,6 @@ def main() -> None:
         "matrix": matrix(report),
         "faults": table(head, failures(report, Verdict.BROKEN)),
         "choices": table(head, failures(report, Verdict.BY_DESIGN)),
-        "undecided": table(head, failures(report, Verdict.NO_VERDICT)),
     }
     marked = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
     for page in PAGES:
