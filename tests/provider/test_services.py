@@ -42,7 +42,9 @@ def test_a_compressed_request_is_read(provider, send, coding, compress):
 
 
 @pytest.mark.parametrize(
-    ("body", "why"), [(BODY, "coding that its header names"), (gzip.compress(BODY), "unpacks to")]
+    ("body", "why"),
+    [(BODY, "coding that its header names"), (gzip.compress(BODY), "unpacks to")],
+    ids=["not packed", "too large"],
 )
 def test_a_body_that_cannot_be_unpacked_is_refused(provider, send, monkeypatch, body, why):
     monkeypatch.setattr(request_module, "MAX_BODY", len(BODY) - 1)
