@@ -123,6 +123,13 @@ def test_a_compressed_key_that_would_be_stored_refuses_the_recording(path, sent,
     assert not path.exists()
 
 
+def test_so_does_a_file_that_is_too_large_to_search(path, monkeypatch):
+    monkeypatch.setattr("redproof.fixtures.secrets.packed.MAX_BYTES", 40)
+    with pytest.raises(ScriptError, match="unpacks to over 40 bytes"):
+        record_one(path, {"json": {}}, gzip.compress(b" " * 41 + dotenv()))
+    assert not path.exists()
+
+
 def test_a_field_with_more_than_base64_is_left_alone(path):
     sent = {"json": {"data": "Just some words, and enough of them."}}
     assert json.loads(record_one(path, sent).request.body) == sent["json"]

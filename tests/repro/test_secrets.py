@@ -1,7 +1,9 @@
 import base64
+import bz2
 import gzip
 import io
 import json
+import lzma
 import tomllib
 import zipfile
 import zlib
@@ -13,6 +15,7 @@ from redproof.fixtures.adapters import Functions, Target
 from redproof.fixtures.adapters.load import load_target
 from redproof.fixtures.repro import play, player
 from redproof.fixtures.repro.privacy import Redactor
+from redproof.fixtures.secrets.packed import UnsearchableError, unpacked
 from redproof.reports.exits import UsageError
 
 # Each text, with the part that must go. Joined here, so that no scanner takes them for real.
@@ -111,15 +114,39 @@ def as_pdf(text):
     return b"%PDF\nstream\nxx\nstream\r\n" + zlib.compress(text) + b"\nendstream"
 
 
-@pytest.mark.parametrize("pack", [zipped, gzip.compress, as_pdf])
+def in_two_members(text):
+    return gzip.compress(b"First. ") + gzip.compress(text)
+
+
+def cut_short(text):
+    return gzip.compress(text)[:-4]
+
+
+def nested(text):
+    return bz2.compress(zipped(lzma.compress(text)))
+
+
+@pytest.mark.parametrize("pack", [zipped, gzip.compress, as_pdf, in_two_members, cut_short, nested])
 def test_a_compressed_file_that_holds_a_secret_is_refused(pack, monkeypatch):
     def table(text):
         return {"files": {"a": {"base64": base64.b64encode(pack(text * 9)).decode()}}}
 
-    monkeypatch.setattr("redproof.fixtures.secrets.packed.MAX_BYTES", 40)
-    assert Redactor().clean(harmless := table(b"Some words. ")) == (harmless, [])
+    harmless = table(b"Some words. ")
+    assert Redactor().clean(harmless) == (harmless, [])
     with pytest.raises(UsageError, match=r"files\.a is compressed, and holds a secret"):
         Redactor().clean(table(b"<w:t>API_KEY=Zq7aB3dE5f</w:t>"))
+    monkeypatch.setattr("redproof.fixtures.secrets.packed.MAX_BYTES", 40)
+    with pytest.raises(UsageError, match=r"files\.a unpacks to over 40 bytes"):
+        Redactor().clean(harmless)
+
+
+def test_so_is_one_that_is_packed_too_often():
+    data = b"Some words."
+    for _ in range(8):
+        data = gzip.compress(data)
+    assert unpacked(data).endswith(b"Some words.")
+    with pytest.raises(UnsearchableError, match="packed over 8 times"):
+        unpacked(gzip.compress(data))
 
 
 def test_a_streamed_secret_is_masked_in_its_events():
