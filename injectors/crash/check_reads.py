@@ -13,8 +13,8 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import PurePosixPath
 from typing import Any
 
-from redproof.injectors.crash.opens import Opens
 from redproof.injectors.crash.trace import Trace
+from redproof.injectors.inotify import OPENED, Inotify
 from redproof.injectors.supervisor.calls import within
 from redproof.injectors.supervisor.messages import Watch
 from redproof.injectors.supervisor.syscalls import WRITING
@@ -30,13 +30,12 @@ _CHANGES: dict[str, dict[int, int | None]] = {
     "os.symlink": {1: 2},
     "os.truncate": {0: None},
 }
-_STARTS = ("subprocess.Popen", "os.system", "os.posix_spawn", "os.exec", "os.spawn")
 _listeners: list[Callable[[str, tuple[Any, ...]], None]] = []
 
 
 class CheckReads:
-    def __init__(self, trace: Trace, original: str, copy: str, opens: Opens) -> None:
-        self._opens, self._opened = opens, set[str]()
+    def __init__(self, trace: Trace, original: str, copy: str) -> None:
+        self._inotify, self._opened = Inotify(), set[str]()
         self._original, self._copy = original, copy
         changed = trace.changed_paths()
         listings = {f"{parent}/" for path in changed for parent in PurePosixPath(path).parents}
@@ -64,7 +63,6 @@ class CheckReads:
     def in_this_process(self, watch: Watch, trespasses: list[str]) -> Iterator[None]:
         """A change to what is protected is refused, and added to `trespasses`."""
         stat = os.stat
-        exposed = list(filter(_is_writable_data, watch.protected[1:]))  # where its links lead
 
         def watched_stat(path: Any, **options: Any) -> os.stat_result:
             self.seen.update(_real(path, options.get("dir_fd")))
@@ -77,9 +75,6 @@ class CheckReads:
                 raise PermissionError(f"{path} is not in the copy")
 
         def listen(event: str, arguments: tuple[Any, ...]) -> None:
-            if event in _STARTS and exposed:
-                trespasses.append(f"it started a program, which could write to {exposed[0]}")
-                raise PermissionError(trespasses[-1])
             if event in ("open", "sqlite3.connect"):
                 self.seen.update(paths := _real(arguments[0]))
                 if event != "open":
@@ -97,7 +92,8 @@ class CheckReads:
                 follow = event in ("os.chmod", "os.truncate")
                 refuse(_real(arguments[place], directory and arguments[directory], follow=follow))
 
-        self._opens.watch(self.paths)
+        files = {self._inotify.watch(it, OPENED): it for it in filter(os.path.isfile, self.paths)}
+        self._inotify.events()
         _hook()
         _listeners.append(listen)
         os.stat = watched_stat
@@ -108,13 +104,9 @@ class CheckReads:
             os.stat = stat
             os.supports_follow_symlinks.remove(watched_stat)
             _listeners.remove(listen)
-            self._opened |= self._opens.taken()
-
-
-def _is_writable_data(path: str) -> bool:
-    """Not a device, nor an installed program."""
-    is_file = os.path.isfile(path) and not os.access(path, os.X_OK)
-    return (is_file or os.path.isdir(path)) and os.access(path, os.W_OK)
+            self._opened |= {
+                files[it] for it, mask in self._inotify.events() if mask & OPENED and it in files
+            }
 
 
 @functools.cache

@@ -18,13 +18,24 @@ def load(folder: str) -> Tree:
     return grow({node.id: node for node in Scanner().scan(folder)})
 
 
-def load_for_copy(folder: str, copy: str) -> Tree:
-    """The folder, with links that mean the same in the copy: none leads back into the folder."""
+def load_whole(folder: str) -> Tree:
+    """One of the user's, which may be too large or unreadable."""
     try:
         _refuse_if_huge(folder)
-        tree = load(folder)
+        return load(folder)
     except OSError as error:
         raise UsageError(f"cannot copy {folder}: {error}") from None
+
+
+def links(folder: str) -> list[str]:
+    walk = os.walk(folder)
+    paths = (f"{parent}/{name}" for parent, inner, files in walk for name in (*inner, *files))
+    return list(filter(os.path.islink, paths))
+
+
+def load_for_copy(folder: str, copy: str) -> Tree:
+    """The folder, with links that mean the same in the copy: none leads back into the folder."""
+    tree = load_whole(folder)
     for path, item in tree.items():
         if stat.S_ISLNK(item.mode):
             target = _retarget(os.fsdecode(item.node.data), path, folder, copy)

@@ -1,14 +1,13 @@
 """Run a command again and again in one folder, under the tracer, leaving no process behind."""
 
 import os
-import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from redproof.injectors.deadline import Deadline
 from redproof.injectors.supervisor.client import SupervisorClient
-from redproof.injectors.supervisor.linux import MACHINES
+from redproof.injectors.supervisor.linux import this_machine
 from redproof.injectors.supervisor.messages import KillAll, Start, Watch
 from redproof.injectors.supervisor.operations import Operation
 from redproof.reports.exits import NoEvidenceError
@@ -34,10 +33,9 @@ class Run(NamedTuple):
 
 def unsupported() -> str | None:
     """Why programs cannot be traced on this system, or None if they can."""
-    system = os.uname()
-    version = tuple(int(part) for part in system.release.split(".")[:2] if part.isdigit())
-    if sys.platform == "linux" and system.machine in MACHINES and version >= (5, 3):
+    if this_machine(kernel=(5, 3)):
         return None
+    system = os.uname()
     return (
         "tracing a program's writes needs Linux 5.3 or later on x86_64 or aarch64, "
         f"and this is {system.sysname} {system.release} on {system.machine}"

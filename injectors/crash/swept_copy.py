@@ -11,7 +11,7 @@ from pathlib import Path
 
 from redproof.injectors.crash import folders, points
 from redproof.injectors.crash.check_reads import CheckReads
-from redproof.injectors.crash.opens import Opens
+from redproof.injectors.crash.linked_data import LinkedData
 from redproof.injectors.crash.runs import Run, Runner
 from redproof.injectors.crash.states import State, killed_at, tree_of
 from redproof.injectors.crash.trace import Trace
@@ -81,7 +81,8 @@ class SweptCopy:
         program = os.path.join(self._copy, command[0]) if "/" in command[0] else command[0]
         if not shutil.which(program, path=env.get("PATH")):
             raise UsageError(f"cannot run {command[0]}: no such program, as seen from the copy")
-        self._opens = cleanup.enter_context(contextlib.closing(Opens()))
+        linked = self._protected[1:] if callable(check) else ()
+        self._linked = LinkedData(linked, str(self._scratch / "linked"))
         self._recorded = False
         self._refusal: UsageError | None = None
 
@@ -98,7 +99,7 @@ class SweptCopy:
         return trace, trace.unseen(self._copy)
 
     def check_unharmed(self, trace: Trace) -> None:
-        self._reads = CheckReads(trace, self._original, self._copy, self._opens)
+        self._reads = CheckReads(trace, self._original, self._copy)
         try:
             self._judge(_UNHARMED, 0, self._last.text)
         except RedproofError:
@@ -173,6 +174,7 @@ class SweptCopy:
     def _judge(self, point: Point, returncode: int, output: str) -> None:
         watch = Watch(self._copy, None, self._protected, reads=self._reads.paths)
         if callable(self._check):
+            self._linked.substitute(self._copy)
             trespasses: list[str] = []
             try:
                 with self._reads.in_this_process(watch, trespasses):

@@ -1,14 +1,18 @@
 """The Linux calls that the standard library lacks: prctl, seccomp and ptrace."""
 
 import ctypes
+import errno
+import fcntl
 import os
 import struct
+import sys
 from typing import NamedTuple
 
 _libc = ctypes.CDLL(None, use_errno=True)
 
-_PR_SET_SECCOMP, _PR_SET_CHILD_SUBREAPER, _PR_SET_NO_NEW_PRIVS = 22, 36, 38
-_SECCOMP_MODE_FILTER = 2
+_PR_SET_CHILD_SUBREAPER, _PR_SET_NO_NEW_PRIVS = 36, 38
+_SECCOMP, _SET_MODE_FILTER, _NEW_LISTENER = (317, 277), 1, 8
+_RECEIVE_CALL, _ANSWER_CALL, _GO_ON = 0xC0502100, 0xC0182101, 1
 
 CONTINUE, UNTIL_RETURN, LISTEN = 7, 24, 0x4208
 _GET_EVENT, _GET_REGISTERS, _SET_REGISTERS = 0x4201, 0x4204, 0x4205
@@ -37,15 +41,49 @@ MACHINES = {
 }
 
 
+class Call(NamedTuple):
+    """A system call that waits for a listener's answer."""
+
+    id: int
+    tid: int
+    number: int
+    arguments: list[int]
+
+
+def this_machine(kernel: tuple[int, int]) -> Machine | None:
+    """None unless it runs Linux of that version or a later one, on a processor that we know."""
+    system = os.uname()
+    version = tuple(int(part) for part in system.release.split(".")[:2] if part.isdigit())
+    return MACHINES.get(system.machine) if sys.platform == "linux" and version >= kernel else None
+
+
 def adopt_orphans() -> None:
     _call("prctl", _PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
-def install_filter(program: bytes) -> None:
+def install_filter(program: bytes, flags: int = 0) -> int:
+    """For this thread and all that it starts."""
     code = _buffer(program)
     header = _buffer(struct.pack("HP", len(program) // 8, ctypes.addressof(code)))
     _call("prctl", _PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
-    _call("prctl", _PR_SET_SECCOMP, _SECCOMP_MODE_FILTER, ctypes.addressof(header), 0, 0)
+    seccomp = _SECCOMP[MACHINES[os.uname().machine].column]
+    return _call("syscall", seccomp, _SET_MODE_FILTER, flags, ctypes.addressof(header))
+
+
+def install_listener(program: bytes) -> int:
+    """A filter, and the descriptor on which the calls that it holds back arrive."""
+    return install_filter(program, _NEW_LISTENER)
+
+
+def next_call(listener: int) -> Call:
+    data = fcntl.ioctl(listener, _RECEIVE_CALL, bytes(80))
+    identity, tid, number, *arguments = struct.unpack("QI4xi12x6Q", data)
+    return Call(identity, tid, number, arguments)
+
+
+def answer_call(listener: int, call: Call, allowed: bool) -> None:
+    error, flags = (0, _GO_ON) if allowed else (-errno.ECONNREFUSED, 0)
+    fcntl.ioctl(listener, _ANSWER_CALL, struct.pack("QqiI", call.id, 0, error, flags))
 
 
 def seize(pid: int) -> None:
@@ -84,6 +122,8 @@ def _buffer(data: bytes) -> ctypes.Array[ctypes.c_char]:
     return ctypes.create_string_buffer(data, len(data))
 
 
-def _call(name: str, *arguments: int) -> None:
-    if getattr(_libc, name)(*map(ctypes.c_ulong, arguments)) == -1:
+def _call(name: str, *arguments: int) -> int:
+    result: int = getattr(_libc, name)(*map(ctypes.c_ulong, arguments))
+    if result == -1:
         raise OSError(ctypes.get_errno(), f"{name}: {os.strerror(ctypes.get_errno())}")
+    return result

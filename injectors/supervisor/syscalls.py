@@ -1,4 +1,4 @@
-"""The system calls that can change a folder, and the seccomp filter that stops at them."""
+"""The system calls that change a folder or name a peer, and the filters that stop at them."""
 
 import errno
 import os
@@ -107,6 +107,9 @@ READS = {
     "getdents64": Syscall((217, 61), Kind.OPEN, _FD),
 }
 
+# For each machine, the calls that name a peer, and the position of its address. Its size follows.
+PEER_AT = ({42: 1, 44: 4}, {203: 1, 206: 4})  # connect and sendto
+
 WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 _MAP_SHARED, _MS_SYNC = 1, 4
 # These calls are frequent, and matter only with one of these flags.
@@ -115,7 +118,7 @@ _ONLY_WITH = {"open": WRITING, "openat": WRITING, "mmap": _MAP_SHARED, "msync": 
 _IO_URING_SETUP, _IOCTL = 425, (16, 29)
 _FICLONE, _FICLONERANGE = 0x40049409, 0x4020940D
 _LOAD, _IF_EQUAL, _IF_ANY, _RETURN = 0x20, 0x15, 0x45, 0x06
-_ALLOW, _TRACE, _ERRNO = 0x7FFF0000, 0x7FF00000, 0x00050000
+_ALLOW, _TRACE, _ASK, _ERRNO = 0x7FFF0000, 0x7FF00000, 0x7FC00000, 0x00050000
 _NUMBER, _ARCH, _ARGUMENTS = 0, 4, 16
 
 
@@ -140,6 +143,15 @@ def seccomp_filter(machine: Machine, *, reads: bool) -> bytes:
     unsupported = _step(_RETURN, _ERRNO | errno.EOPNOTSUPP)
     clones = b"".join(_when(_IF_EQUAL, clone, unsupported) for clone in (_FICLONE, _FICLONERANGE))
     program += _when(_IF_EQUAL, _IOCTL[machine.column], _argument(1) + clones)
+    return _step(_LOAD, _ARCH) + _when(_IF_EQUAL, machine.audit_arch, program) + allow
+
+
+def connection_filter(machine: Machine) -> bytes:
+    """Ask a listener about each call that names a peer."""
+    allow, program = _step(_RETURN, _ALLOW), _step(_LOAD, _NUMBER)
+    for number, at in PEER_AT[machine.column].items():
+        ask = _argument(at + 1) + _when(_IF_EQUAL, 0, allow) + _step(_RETURN, _ASK)
+        program += _when(_IF_EQUAL, number, ask)
     return _step(_LOAD, _ARCH) + _when(_IF_EQUAL, machine.audit_arch, program) + allow
 
 

@@ -1,5 +1,6 @@
 """A sweep changes no real file, and a check that reads the real ones is no pass."""
 
+import ctypes
 import os
 import shutil
 import sqlite3
@@ -46,26 +47,39 @@ def test_neither_program_nor_check_writes_through_a_link(folder, disk, harm):
         crash_sweep(["mkdir", "a"], f"test -d a || {{ {harm}; }}", folder=folder)
 
 
-def hidden(after):
+@pytest.mark.parametrize(
+    "harm",
+    [
+        lambda copy: (copy / "file").write_text(""),
+        lambda copy: (copy / "db/state").unlink(),
+        lambda copy: (copy / "dangling").touch(),
+        lambda copy: shutil.rmtree((copy / "db").resolve()),
+        lambda copy: ctypes.CDLL(None).truncate(bytes(copy / "db/on/state"), ctypes.c_long(0)),
+        lambda copy: subprocess.run("echo > db/state", shell=True, cwd=copy),
+        lambda copy: os.system(f"echo > {copy}/file"),
+    ],
+)
+def test_a_function_finds_a_new_copy_of_the_linked_data_each_time(folder, disk, harm):
+    def check(after):
+        for name in ("file", "db/state", "db/on/state"):
+            assert (after.folder / name).read_text() == "precious"
+        assert not (after.folder / "dangling").exists()
+        harm(after.folder)
+
+    assert len(crash_sweep(SAFELY, check, folder=folder).points) > 1
+
+
+def hidden(path):
     with suppress(OSError):
-        (after.folder / "file").write_text("")
+        path.write_text("")
 
 
 @pytest.mark.parametrize(
-    "check",
-    [
-        hidden,
-        lambda after: (after.folder / "db/state").unlink(),
-        lambda after: os.truncate(after.folder / "file", 0),
-        lambda after: shutil.rmtree((after.folder / "db").resolve()),
-        lambda after: sqlite3.connect(after.folder / "file"),
-        lambda after: subprocess.run("echo > db/state", shell=True, cwd=after.folder),
-        lambda after: os.system(f"echo > {after.folder}/file"),
-    ],
+    "harm", [hidden, os.unlink, lambda path: os.truncate(path, 0), sqlite3.connect]
 )
-def test_nor_does_a_function(folder, disk, check):
+def test_a_function_that_names_the_real_data_is_stopped(folder, disk, harm):
     with pytest.raises(UsageError, match="the check reached out"):
-        crash_sweep(["mkdir", "a"], check, folder=folder)
+        crash_sweep(["mkdir", "a"], lambda _: harm(disk / "state"), folder=folder)
 
 
 def test_links_may_be_read_through_and_replaced(folder, disk, monkeypatch):
