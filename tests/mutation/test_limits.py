@@ -58,6 +58,11 @@ def test_a_test_is_put_aside_only_for_its_own_time(machine, ran, queued, working
     assert (outcome.interrupted, machine.signals) == (interrupted, [signal.SIGURG] * interrupted)
 
 
+def test_so_it_is_for_the_time_of_its_threads_and_children(machine):
+    assert not machine.watch(4, patience=lambda _: 0.3).interrupted
+    assert machine.watch(6, patience=lambda _: 0.3).interrupted
+
+
 def test_one_that_ignores_the_interruption_is_ended_but_is_no_runaway(machine):
     outcome = machine.watch(7, 0.125, patience=lambda _: 0.3)
     assert (machine.signals[-1], outcome.trouble.kind) == (signal.SIGKILL, "stalled")

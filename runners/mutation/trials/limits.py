@@ -53,14 +53,17 @@ class Clock:
 
     def _restart(self, pid: int, now: float) -> None:
         self._since, (self._ran, self._queued) = now, processes.scheduled_seconds(pid)
+        self._metered = self._meter.seconds
 
     def _interrupt_if_slow(self, pid: int, now: float, patience: float) -> None:
         if now - self._since <= patience:
             return
         ran, queued = processes.scheduled_seconds(pid)
         spent = now - self._since - (queued - self._queued)
+        # The meter is coarse, but it sees other threads and child processes too.
+        worked = max(ran - self._ran, self._meter.seconds - self._metered - POLL_SECONDS)
         # The wait for a core is booked only when it ends.
-        if ran - self._ran > patience or (spent > patience and not processes.is_working(pid)):
+        if worked > patience or (spent > patience and not processes.is_working(pid)):
             processes.kill([pid], signal.SIGURG)
             self._restart(pid, now)
             if not self._outcome.interrupted:
