@@ -100,6 +100,30 @@ def test_a_survivor_meets_again_only_the_tests_whose_path_changed(project):
     assert (project.statuses()["1", "2"], log.read_text().split().count("2")) == ("Killed", 1)
 
 
+def test_in_a_larger_suite_only_those_confirm_it_again(project):
+    log = project.scratch / "log"
+    tests = f"""
+        import app, pytest
+        seen = []
+        @pytest.mark.parametrize("n", range(50))
+        def test_same(n):
+            open({str(log)!r}, "a").write(f"{{app.size()}} ")
+        def test_first():
+            seen.append(app.size() + 0 * app.limit())
+        def test_second():
+            assert all(size < app.limit() for size in seen)
+    """
+    project.write({"app.py": "def size(): return 1\ndef limit(): return 9\n", "test_app.py": tests})
+    project.take_shortcuts().mutate()
+    log.unlink()
+    project.edit("app.py", "9", "8")
+    project.mutate()
+    assert (project.statuses()["1", "2"], log.read_text().split().count("2")) == ("Survived", 0)
+    project.edit("app.py", "8", "2")
+    project.mutate()
+    assert project.statuses()["1", "2"] == "Killed"  # by a test that does not execute it
+
+
 def test_what_a_child_or_a_service_may_have_given_is_judged_again(project):
     with socket.create_server(("127.0.0.1", 0)) as service:
         tests = f"""

@@ -383,7 +383,7 @@ def test_survivors_that_make_the_same_tests_skip_share_a_run_with_no_other():
         (kills(0), "Killed fresh import 0"),
         (lambda m: m.test == 3 and "f" in dict(m.before).get(1, ""), "Killed fresh process 3"),
         (lambda m: m.test == 0 and {"f", "h"} <= set(m.mutants), SURVIVES),
-        (lambda m: m.test == 0 and "f" in m.mutants and SKIPS, "Survived fresh process"),
+        (lambda m: m.test == 0 and "f" in m.mutants and SKIPS, SURVIVES),
         (lambda m: m.test == 0 and m.way == "plain" and SKIPS, SURVIVES),
     ],
     ids=["another test", "a later test", "only together", "by a skip", "this worker skips"],

@@ -28,10 +28,10 @@ class _Group:
 
 
 def grouped(jobs: Sequence[Job], reach: Reach, sources: Mapping[str, Source]) -> list[list[Job]]:
-    """One that makes tests skip goes only with those that make the same tests skip."""
+    """Those go together that make the same tests skip, and that need the whole suite or do not."""
     alike = defaultdict(list)
     for job in jobs:
-        alike[job.skips].append(job)
+        alike[job.skips, bool(job.passed)].append(job)
     return [group for some in alike.values() for group in _dealt(some, reach, sources)]
 
 

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import reduce
+from operator import and_
 
 from redproof.reports.mutation.model import Route, Verdict
 from redproof.reports.wording import count
 from redproof.runners.guest import wire
 from redproof.runners.mutation.model.calls import Answer, Job, Redo, Ruling, Split, Unsteady
-from redproof.runners.mutation.model.ways import Way
+from redproof.runners.mutation.model.ways import IN_ORDER_TESTS, Way
 from redproof.runners.mutation.search.runs import Patience, Setup, Variant
 from redproof.runners.mutation.search.search import Search, kill
 from redproof.runners.mutation.trials.edits import edited
@@ -27,11 +29,12 @@ class Suite:
 
     def confirm(self, jobs: list[Job]) -> Split:
         """Green, with the skips that each has alone: all survive. If not, what to try instead."""
+        if self._passes_what_changed(jobs):
+            return _survived(jobs, "confirmed before, and now by the tests that changed")
         outcome = self._run(jobs, FAILURES)
         if self._is_usual(outcome, jobs) or (outcome.passed and len(jobs) == 1):
             others = f"with {count(len(jobs) - 1, 'other')}" if len(jobs) > 1 else "alone"
-            survived = Ruling(Verdict.SURVIVED, f"confirmed {others}", route=Route.SUITE)
-            return Split([], [(job, survived) for job in jobs])
+            return _survived(jobs, f"confirmed {others}")
         if split := self._blame(jobs, outcome):
             return split
         if not self._is_sound:
@@ -51,6 +54,15 @@ class Suite:
         if kills and not (control := self._control(kills)).passed:
             return [a if _has_survived(a) else _unsteady(control) for a in answers]
         return answers
+
+    def _passes_what_changed(self, jobs: list[Job]) -> bool:
+        """For survivors that the whole suite has confirmed in an earlier run."""
+        reach, unchanged = self._reach, reduce(and_, (job.passed for job in jobs))
+        tests = [test for test in range(len(reach.tests)) if not unchanged >> test & 1]
+        if not (unchanged and tests) or len(reach.tests) < IN_ORDER_TESTS or reach.minds_text:
+            return False
+        order = wire.Run(tests, plain=True, excused=self._search.flaky)
+        return self._is_usual(self._trials.plain(self._files(jobs), order), jobs, tests)
 
     def _control(self, kills: list[Ruling]) -> Outcome:
         """As far as the last killer is enough, unless the suite must end in order to pass."""
@@ -81,10 +93,12 @@ class Suite:
     def _files(self, jobs: Iterable[Job]) -> dict[str, bytes]:
         return edited((job.candidate for job in jobs), self._trials.sources)
 
-    def _is_usual(self, outcome: Outcome, jobs: list[Job]) -> bool:
-        is_whole = outcome.begun == len(self._reach.tests) and outcome.running < 0
+    def _is_usual(self, outcome: Outcome, jobs: list[Job], tests: Sequence[int] = ()) -> bool:
+        tests = tests or range(len(self._reach.tests))
+        is_whole = outcome.begun == len(tests) and outcome.running < 0
         skipped = set(outcome.done.skipped) if outcome.done else None
-        return outcome.passed and is_whole and skipped == self._skipped | jobs[0].skips
+        usual = (self._skipped | jobs[0].skips).intersection(tests)
+        return outcome.passed and is_whole and skipped == usual
 
     def _blame(self, jobs: list[Job], outcome: Outcome) -> Split | None:
         """Halve the group on the failed tests alone, if they fail alone, which is much quicker."""
@@ -97,12 +111,18 @@ class Suite:
         way = Way.PLAIN if any(job.way >= Way.PLAIN for job in jobs) else Way.IMPORT
         setup, rest, split = Setup(way, stop), jobs, Split([])
 
-        def is_red(some: list[Job]) -> bool:
+        def trouble_of(some: list[Job], tests: list[int]) -> wire.Trouble | None:
             variant = Variant(self._files(some))
-            return not search.runs.run(setup, variant, [test], Patience.CONTROL).passed
+            return search.runs.run(setup, variant, tests, Patience.CONTROL).trouble
 
-        for test in tests or [0]:
-            if rest and is_red(rest) and search.runs.control(setup, [test]):
+        def is_red(some: list[Job]) -> bool:
+            return bool(trouble_of(some, [test]))
+
+        tests = [*dict.fromkeys(tests)] or [0]
+        while rest and tests and (first := trouble_of(rest, tests)):
+            place = tests.index(first.test) if first.test in tests else 0
+            test, tests = tests[place], tests[place + 1 :]
+            if (not place or is_red(rest)) and search.runs.control(setup, [test]):
                 for found in smallest_red(rest, is_red):
                     moved = self._set_apart(found, test, way, split)
                     rest = [job for job in rest if not any(job is other for other in moved)]
@@ -111,14 +131,21 @@ class Suite:
         return Split([part for part in (rest, *split.parts) if part], split.answers)
 
     def _set_apart(self, red: list[Job], test: int, way: Way, split: Split) -> list[Job]:
-        """Those that leave the group: half of a set that is red only together, or a killed one."""
+        """Those that leave the group: half of a set that is red only together, or a single one."""
         if len(red) > 1:
             split.parts.append(halves(red)[1])
             return split.parts[-1]
         search = self._search
         (answer,) = search.batch([replace(red[0], way=way)], lambda j: search.among(j, [test]))
-        split.answers.append((red[0], Redo(None) if _has_survived(answer) else answer))
+        if isinstance(answer, Ruling) and answer.skips - red[0].skips:
+            split.parts.append([replace(red[0], skips=red[0].skips | answer.skips)])
+        else:
+            split.answers.append((red[0], Redo(None) if _has_survived(answer) else answer))
         return red
+
+
+def _survived(jobs: list[Job], reason: str) -> Split:
+    return Split([], [(job, Ruling(Verdict.SURVIVED, reason, route=Route.SUITE)) for job in jobs])
 
 
 def _has_survived(answer: Answer) -> bool:

@@ -12,7 +12,7 @@ import re
 import warnings
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from functools import cache, reduce
+from functools import cache, cached_property, reduce
 from importlib.util import decode_source
 from operator import or_
 from typing import NamedTuple
@@ -92,9 +92,11 @@ class Grounds:
         return digest(self._uses.contents[piece], edit, whole)
 
     def detour(self, footprint: Footprint, killers: Sequence[int]) -> Detour:
-        pieces, killing = {self._piece_at(*call) for call in footprint.calls}, bits_of(killers)
-        keys = (self._uses.keys[p] for p in pieces if not self._starts.get(p, 0) & killing)
-        return Detour(sorted(keys), self._keys_at(footprint.kept), footprint.is_whole)
+        killing = bits_of(killers)
+        off_path = (
+            c for c in footprint.calls if not self._starts.get(self._piece_at(*c), 0) & killing
+        )
+        return Detour(self._find_keys(off_path), self._keys_at(footprint.kept), footprint.is_whole)
 
     def _find_keys(self, places: Iterable[wire.Place]) -> list[str]:
         return sorted({self._uses.keys[self._piece_at(*place)] for place in places})
@@ -129,6 +131,7 @@ class Grounds:
         piece = self._piece(candidate)
         return digest(self._around(piece), self._sum("own", self._users[piece]))
 
+    @cached_property
     def paths(self) -> list[str]:
         """For each test, a digest of its code and all that it runs. "" if that is not all seen."""
         return ["" if self._unwatched >> n & 1 else each[:24] for n, each in enumerate(self._near)]

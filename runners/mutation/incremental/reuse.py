@@ -101,13 +101,13 @@ class Reuse:
     def _unchanged_since(self, name: str) -> int:
         if name not in self._unchanged:
             old = self._cache.paths(name) - {""}
-            paths = enumerate(self._grounds.paths())
+            paths = enumerate(self._grounds.paths)
             self._unchanged[name] = bits_of(test for test, path in paths if path in old)
         return self._unchanged[name]
 
     @cached_property
     def _paths(self) -> str:
-        return self._cache.keep_paths(self._grounds.paths())
+        return self._cache.keep_paths(self._grounds.paths)
 
     @cached_property
     def _is_unsteady(self) -> bool:
