@@ -20,7 +20,7 @@ def main() -> None:
     workspace = Workspace(parser.parse_args().work)
     command = *workspace.redproof(BOLTONS), "--operators=mutmut"
     project = workspace.fresh_copy(BOLTONS)
-    run = timed(project, *command, ok=(0, 1))
+    run = timed(project, *command, ok=(0, 1), memory=True)
     tally = Counter(statuses(our_report(project)))
     print(f"{BOLTONS.name} {BOLTONS.version}: {tally.total()} mutants, {dict(tally)}")
     print(

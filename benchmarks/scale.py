@@ -69,7 +69,8 @@ def measure(title: str, files: dict[str, str]) -> Timing:
         for name, text in (files | {"app/__init__.py": ""}).items():
             (project / name).parent.mkdir(exist_ok=True)
             (project / name).write_text(text)
-        timing = timed(project, sys.executable, "-m", "redproof.runners", "mutate", "--jobs=2")
+        command = sys.executable, "-m", "redproof.runners", "mutate", "--jobs=2"
+        timing = timed(project, *command, memory=True)
         mutants = len(statuses(our_report(project)))
     print(f"| {title} | {mutants} | {timing.seconds:.1f} | {timing.megabytes:.0f} |", flush=True)
     return timing

@@ -158,9 +158,10 @@ def timed(
     *command: object,
     ok: Container[int] = (0,),
     limit: float | None = None,
+    memory: bool = False,
     **variables: str,
 ) -> Timing:
-    """Time a whole process, and sample the memory of all its descendants."""
+    """Time a whole process. Sampling the `memory` of its descendants takes some of a core."""
     began, largest, total, done = time.perf_counter(), 0, 0, threading.Event()
     process = psutil.Popen(
         list(map(str, command)),
@@ -172,7 +173,7 @@ def timed(
 
     def sample() -> None:
         nonlocal largest, total
-        while not done.wait(1):
+        while memory and not done.wait(1):
             sizes = []
             for each in _family(process):
                 with contextlib.suppress(psutil.Error):
