@@ -65,9 +65,14 @@ class Suite:
         return self._is_usual(self._trials.plain(self._files(jobs), order), jobs, tests)
 
     def _control(self, kills: list[Ruling]) -> Outcome:
-        """As far as the last killer is enough, unless the suite must end in order to pass."""
+        """As far as the last killer is enough, unless the suite must end in order to pass.
+
+        A test that ran away has only to show that it ends.
+        """
         if all(kill.killers for kill in kills):
-            tests = list(range(max(kill.killers[0] for kill in kills) + 1))
+            killers = sorted({kill.killers[0] for kill in kills})
+            all_ran_away = all(kill.verdict is Verdict.TIMEOUT for kill in kills)
+            tests = killers if all_ran_away else list(range(killers[-1] + 1))
             order = wire.Run(tests, plain=True, excused=self._search.flaky)
             if (outcome := self._trials.plain({}, order, new_process=True)).passed:
                 return outcome
