@@ -167,6 +167,6 @@ def test_a_program_is_free_once_the_guard_has_ended(stranger):
             python(code), stdin=subprocess.PIPE, preexec_fn=lambda: libc.prctl(1, signal.SIGKILL)
         )
         with pytest.raises(FileNotFoundError):
-            subprocess.Popen(["/no/such/program"])
+            os.posix_spawn("/no/such/program", ["program"], {})
     program.communicate(b"\n")
     assert (program.returncode, guard.blocked) == (0, [])

@@ -69,6 +69,16 @@ def test_a_function_finds_a_new_copy_of_the_linked_data_each_time(folder, disk, 
     assert len(crash_sweep(SAFELY, check, folder=folder).points) > 1
 
 
+def test_and_of_a_file_that_is_linked_alone(folder, disk):
+    (folder / "db").unlink()
+
+    def check(after):
+        assert (after.folder / "file").read_text() == "precious"
+        (after.folder / "file").write_text("")
+
+    assert len(crash_sweep(SAFELY, check, folder=folder).points) > 1
+
+
 def hidden(path):
     with suppress(OSError):
         path.write_text("")
