@@ -10,6 +10,7 @@ import socket
 import subprocess
 import sys
 import tempfile
+import threading
 from contextlib import suppress
 
 import pytest
@@ -161,12 +162,13 @@ def test_an_address_that_cannot_be_read_is_refused(stranger, monkeypatch):
 
 def test_a_program_is_free_once_the_guard_has_ended(stranger):
     code = f"input(); create_connection({stranger().getsockname()})"
-    libc = ctypes.CDLL(None)
+    libc, threads = ctypes.CDLL(None), set(threading.enumerate())
     with ConnectionGuard() as guard:
         program = subprocess.Popen(  # it asks to be killed with the thread that starts it
             python(code), stdin=subprocess.PIPE, preexec_fn=lambda: libc.prctl(1, signal.SIGKILL)
         )
         with pytest.raises(FileNotFoundError):
             os.posix_spawn("/no/such/program", ["program"], {})
+    assert set(threading.enumerate()) <= threads
     program.communicate(b"\n")
     assert (program.returncode, guard.blocked) == (0, [])
