@@ -44,7 +44,7 @@ class Driver:
                 self._runner.know(order)
             elif not isinstance(order, wire.Advance | wire.Probe | wire.Run):
                 if order is not None and stop >= wire.COLLECTION:  # it may hold something outside
-                    pytest.exit("not needed any more")
+                    raise pytest.Session.Failed  # pytest.exit would format a traceback
                 os._exit(0)
             elif not getattr(order, "fork", True) or self._fork():
                 os.chdir(folder)  # a mutant may have removed it, and the worker made it anew

@@ -163,14 +163,15 @@ class Runner:
         return wire.SKIPPED if is_unusual else ""
 
     def _audit(self, item: pytest.Item) -> bool:
-        first, second = (Trace(self._targets, lines) for lines in (True, False))
+        first, second = (Trace(self._targets, with_lines=True) for _ in range(2))
         passed = True
         for trace in (first, second):
             internals.tear_down(item.session, item.session)
             with trace.running():
                 passed &= not self._run(item, item.parent)
         uneven = [*(first.calls - second.calls), *(second.calls - first.calls)]
-        self.send(wire.Traced(self.collection.index_of(item), uneven, list(first.lines), passed))
+        test, once = self.collection.index_of(item), list(first.lines - second.lines)
+        self.send(wire.Traced(test, uneven, list(first.lines), passed, once))
         return passed
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)

@@ -158,6 +158,8 @@ class Traced(NamedTuple):
     lines: list[Place]
     passed: bool
     """Both times."""
+    once: Sequence[Place] = ()
+    """The lines that only its first run executed."""
 
 
 class Hits(NamedTuple):

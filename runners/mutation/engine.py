@@ -174,11 +174,13 @@ class Engine:
         tests = sorted({test for _, ruling in kills for test in ruling.killers})
         places: dict[wire.Place, Way] = {}
         steady: set[int] = set()
+        once: set[wire.Place] = set()
 
         def take(_: object, found: calls.Audited | None) -> None:
             if found:
                 places.update(found.places)
                 steady.update(found.steady)
+                once.update(found.once)
 
         size = max(BATCH // 4, -(-len(tests) // self._pool.cores))
         shares = [tests[first : first + size] for first in range(0, len(tests), size)]
@@ -193,6 +195,12 @@ class Engine:
             lines = range(unit.line, unit.last_line + 1) if places else ()
             return max([job.way, *(places.get((path, line), job.way) for line in lines)])
 
+        def may_be_hidden(job: Job) -> bool:
+            """By a kept result. A new fork shows that sooner than the suite."""
+            mutant = job.candidate.mutant
+            place = mutant.path, self._load.sources[mutant.path].line(mutant.start)
+            return job.way is Way.REUSED and (place in once or needed(job) is Way.FORK)
+
         stale = [
             replace(job, way=max(needed(job), Way.FORK))
             for job, ruling in kills
@@ -200,8 +208,7 @@ class Engine:
             if self._results.stands(job)
         ]
         self._results.pass_audit(kills, stale, places)
-        # A kept result can hide a mutant too, and a new fork shows that sooner than the suite.
-        hidden = {id(job): job for job in self._survivors if job.way < needed(job) == Way.FORK}
+        hidden = {id(job): job for job in self._survivors if may_be_hidden(job)}
         self._survivors = [job for job in self._survivors if id(job) not in hidden]
         self._later += *stale, *(replace(job, way=Way.FORK) for job in hidden.values())
         self._progress.advance(-len(stale) - len(hidden))

@@ -305,6 +305,15 @@ def test_a_kill_that_the_audit_cannot_vouch_for_is_withdrawn(traced):
     assert judged(world, "fg") == f"{SURVIVES}, {SURVIVES}"
 
 
+@pytest.mark.parametrize(("line", "route"), [(2, "swap"), (6, "fresh import")])
+def test_a_survivor_on_a_line_that_runs_only_once_is_tried_in_a_new_fork(line, route):
+    def fares(m):
+        return kills(3, "g")(m) or (m.way != "reused" and kills(2)(m))
+
+    world = World(fares, traced=wire.Traced(3, [], [], True, [("/copy/app.py", line)]))
+    assert judged(world, "fg") == f"Killed {route} 2, Killed swap 3"
+
+
 @pytest.mark.parametrize("seconds", [0.001, 1])
 @pytest.mark.parametrize(
     ("first", "second", "verdict"),

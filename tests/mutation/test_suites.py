@@ -57,6 +57,27 @@ def test_work_does_not_grow_with_the_mutants(project, logged):
     assert logged("set-up") == logged("teardown") == 6
 
 
+@pytest.mark.thorough
+def test_what_fills_a_cache_is_killed_before_the_whole_suite_runs(project):
+    project.write(
+        {
+            "app.py": """
+                _prices = dict()
+
+                def price(tokens):
+                    total = tokens + 1
+                    if tokens not in _prices:
+                        _prices[tokens] = tokens * 3
+                    return total + _prices[tokens]
+            """,
+            "test_app.py": "import app\ndef test_price():\n    assert app.price(6) == 25\n",
+        }
+    )
+    project.take_shortcuts().mutate("--jobs=1")
+    found = {(m.status, m.route) for m in project.mutants() if m.inside("tokens * 3")}
+    assert found == {("Killed", "swap")}
+
+
 def test_workers_do_not_share_what_xdist_would_keep_apart(project):
     project.write(
         {

@@ -70,6 +70,8 @@ class Audited:
     """Where a reused fork may misjudge a mutant, each with the way that will not."""
     steady: set[int]
     """The tests that passed twice in a row. The kills of any other do not stand."""
+    once: set[wire.Place]
+    """Lines that run only the first time, as those that fill a cache. A reused fork skips them."""
 
 
 @dataclass(frozen=True)

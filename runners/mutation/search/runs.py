@@ -134,6 +134,7 @@ class Runs:
         """
         start, steady = len(f"{self.trials.copy.root}/"), set()
         kept, missed = dict[wire.Place, Way](), dict[wire.Place, Way]()
+        once: set[wire.Place] = set()
         while tests:
             outcome = self.trials.short(self._bases[wire.TESTS], {}, wire.Run(tests, audit=True))
             traced = [event for event in outcome.events if isinstance(event, wire.Traced)]
@@ -141,11 +142,12 @@ class Runs:
                 if event.passed:
                     steady.add(event.test)
                     kept |= {(path[start:], line): Way.FORK for path, line in event.uneven}
+                    once |= {(path[start:], line) for path, line in event.once}
                 for path, line in event.lines:
                     if not self._reach.has_run(path[start:], line, event.test):
                         missed[path[start:], line] = Way.FORK_AFTER_ALL
             tests = tests[max(1, len(traced)) :]
-        return Audited(kept | missed, steady)
+        return Audited(kept | missed, steady, once)
 
     def _repeats(self, setup: Setup, first: int) -> bool:
         """A failure is repeated, in case the test is flaky or an earlier mutant left something."""

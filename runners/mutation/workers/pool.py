@@ -214,10 +214,11 @@ class Pool:
                 self._changed.wait()
             return None
 
-    @staticmethod
-    def _batch(own: deque[_Task]) -> deque[_Task]:
+    def _batch(self, own: deque[_Task]) -> deque[_Task]:
+        """Smaller towards the end, so that the workers finish together."""
         batch = deque([own.popleft()])
-        size = 1 if batch[0].losses else min(batch[0].work.most, len(own) // 3)
+        share = sum(map(len, self._stretches.values())) // (3 * self._admitted)
+        size = 1 if batch[0].losses else min(batch[0].work.most, share, len(own) + 1)
         while len(batch) < size and own[0].work is batch[0].work:
             batch.append(own.popleft())
         return batch
