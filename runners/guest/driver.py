@@ -11,6 +11,7 @@ import pytest
 
 from . import internals, modules, randomness, wire
 from .collection import Collection
+from .freezegun_patch import speed_up_freezegun
 from .runner import Runner
 
 Wrapper = Generator[None, Any, None]
@@ -32,6 +33,8 @@ class Driver:
             self._observer.pass_stop(stop)
         while self._goal and self._goal.stop == stop:
             modules.preload(self._goal.preload, self._launch.root)
+            if stop == wire.COLLECTION:  # no sooner, since a conftest may configure it
+                speed_up_freezegun(self._launch.root)
             self._serve(stop)
 
     def _serve(self, stop: int) -> None:

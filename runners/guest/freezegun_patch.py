@@ -15,10 +15,10 @@ from typing import Any
 
 def speed_up_freezegun(root: str) -> None:
     api: Any = sys.modules.get("freezegun.api")
-    if hasattr(api, "_get_module_attributes_hash") and hasattr(api, "_GLOBAL_MODULES_CACHE"):
+    is_known = hasattr(api, "_get_module_attributes_hash") and hasattr(api, "_GLOBAL_MODULES_CACHE")
+    if is_known and api.sys is sys:
         api._get_module_attributes_hash = _stamp
-        if api.sys is sys:
-            api.sys = _Sys(_Modules(root, api._GLOBAL_MODULES_CACHE))
+        api.sys = _Sys(_Modules(root, api._GLOBAL_MODULES_CACHE))
         if not api.freeze_factories:
             for _ in range(2):  # the second learns which modules hold no clock
                 with contextlib.suppress(Exception), api.freeze_time():
