@@ -16,7 +16,7 @@ class Progress:
 
     def begin(self, phase: str, unit: str = "", total: int = 0) -> None:
         self.phase, self._unit, self.done, self.total = phase, unit, 0, total
-        self._began = self.clock()
+        self._began, self._done_before = self.clock(), 0
 
     def advance(self, steps: int = 1) -> None:
         self.done = min(self.total, self.done + steps)
@@ -24,15 +24,18 @@ class Progress:
     def show(self, unit: str, done: int, total: int) -> None:
         """It is ignored in a phase that counts other things."""
         if unit == self._unit:
+            if done < self.done:  # a pass is repeated, so the time so far says nothing of its pace
+                self._began, self._done_before = self.clock(), done
             self.done, self.total = done, total
 
     def text(self) -> str:
         if not self.total:
             return self.phase
         text = f"{self.phase}: {self.done}/{self.total} {self._unit}"
-        if self.done <= 0:
+        timed = self.done - self._done_before
+        if timed <= 0:
             return text
-        left = (self.clock() - self._began) / self.done * (self.total - self.done)
+        left = (self.clock() - self._began) / timed * (self.total - self.done)
         return f"{text}, {_minutes(left)} left"
 
 

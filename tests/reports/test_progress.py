@@ -34,6 +34,19 @@ def test_a_log_gets_a_line_after_a_second_for_each_phase_and_now_and_then():
     ]
 
 
+def test_a_repeated_pass_is_estimated_by_its_own_pace():
+    now = [0]
+    state = progress.Progress(lambda: now[0])
+    state.begin("Taking reach", "tests")
+    state.show("tests", 10, 10)
+    now[0] = 600
+    state.show("tests", 2, 10)
+    assert state.text() == "Taking reach: 2/10 tests"
+    now[0] = 620
+    state.show("tests", 4, 10)
+    assert state.text() == "Taking reach: 4/10 tests, 1:00 left"
+
+
 @pytest.mark.parametrize("is_terminal", [True, False])
 def test_it_is_shown_while_the_run_is_busy_elsewhere(monkeypatch, is_terminal):
     class Stream(io.StringIO):
