@@ -402,6 +402,19 @@ def test_a_red_group_gives_each_mutant_its_own_verdict(fares, f):
 
 
 @pytest.mark.usefixtures("one_group")
+@pytest.mark.parametrize(
+    ("fails_alone", "route"), [(True, "fresh import"), (False, "fresh process")]
+)
+def test_a_later_failure_of_a_group_is_blamed_only_if_it_fails_alone(fails_alone, route):
+    def fares(m):
+        if m.test == 0:
+            return "f" in m.mutants and m.way in ("plain", "alone")
+        return kills(1, "g")(m) and (fails_alone or (0, m.mutants) in m.before)
+
+    assert judged(fares, "fgh") == f"Killed fresh process 0, Killed {route} 1, {SURVIVES}"
+
+
+@pytest.mark.usefixtures("one_group")
 def test_a_file_that_a_group_breaks_is_blamed_on_its_mutant():
     world = World(lambda m: False, {"g": [2]}, breaks_import="g")
 
