@@ -78,6 +78,35 @@ def test_what_fills_a_cache_is_killed_before_the_whole_suite_runs(project):
     assert found == {("Killed", "swap")}
 
 
+@pytest.mark.thorough
+@pytest.mark.parametrize("maker", ["test_use.py", "conftest.py"])
+def test_what_a_function_made_at_import_is_tried_where_it_is_used(project, maker):
+    files = {
+        "app.py": """
+            class Limit:
+                def __init__(self, most=None):
+                    if most is None:
+                        most = 3
+                    self.most = most
+
+                def allows(self, tokens):
+                    return tokens < self.most
+        """,
+        "conftest.py": "",
+        "test_make.py": "import app\ndef test_make():\n    assert app.Limit(5).most == 5\n",
+        "test_use.py": "def test_use(usual):\n    assert usual.allows(2)\n",
+    }
+    files[maker] += (
+        "import app, pytest\n"
+        "@pytest.fixture(params=[app.Limit()])\n"
+        "def usual(request):\n    return request.param\n"
+    )
+    project.write(files)
+    # With no confirmation, since another survivor may hide it there.
+    project.take_shortcuts().mutate("--jobs=1", "--no-confirm")
+    assert {m.status for m in project.mutants() if m.inside("most is None")} == {"Killed"}
+
+
 def test_workers_do_not_share_what_xdist_would_keep_apart(project):
     project.write(
         {

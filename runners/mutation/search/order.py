@@ -100,10 +100,11 @@ class Order:
     def _at_import(
         self, site: int, path: str, names: tuple[str, ...], users: tuple[int, ...]
     ) -> dict[int, float]:
+        """A test may use what the code made at import, and never execute that code itself."""
         reach = self._reach
-        files = set(reach.outside.get(site, ())) if names or not reach.reaching(site) else set()
+        files = set(reach.outside.get(site, ()))
         weights = {test: 0.05 for file in files for test in self.files.get(file, ())}
-        if names or not reach.reaching(site):
+        if names or files or not reach.reaching(site):
             weights |= dict.fromkeys(self._in_file(path), 0.1)
         for file, tests in self.files.items():
             if any(name in self._text_of(file) for name in names):
